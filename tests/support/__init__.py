@@ -1,0 +1,30 @@
+"""Helpers for tests that run Spark."""
+
+from support.answers import Answer, answer, error_class, plain
+from support.child import run_in_child
+from support.parity import STOCK, assert_native, assert_parity, assert_same, is_native
+from support.paths import ROOT, cache_folder, plugin_jar, rust_tool, spark_line, support_jar
+from support.session import conf, native_memory, session_settings, start_session
+
+__all__ = [
+    "ROOT",
+    "STOCK",
+    "Answer",
+    "answer",
+    "assert_native",
+    "assert_parity",
+    "assert_same",
+    "cache_folder",
+    "conf",
+    "error_class",
+    "is_native",
+    "native_memory",
+    "plain",
+    "plugin_jar",
+    "run_in_child",
+    "rust_tool",
+    "session_settings",
+    "spark_line",
+    "start_session",
+    "support_jar",
+]

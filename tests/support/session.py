@@ -1,0 +1,80 @@
+"""Starting and configuring local Spark sessions."""
+
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from support.paths import plugin_jar, support_jar
+
+LOCAL = {
+    "spark.master": "local[2]",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.session.timeZone": "UTC",
+}
+
+# Tests run many tiny queries, which never repay the optimizing compiler.
+SHORT_LIVED_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+
+
+def session_settings(scratch: Path) -> dict[str, str]:
+    """Settings of a test session that keeps its files in `scratch`."""
+    # The class path is read lazily, so a rebuild must not reach a running session.
+    test_classes = shutil.copy(support_jar(), scratch)
+    return LOCAL | {
+        "spark.jars": str(plugin_jar()),
+        "spark.plugins": "firesteel.FiresteelPlugin",
+        "spark.driver.extraClassPath": str(test_classes),
+        "spark.driver.extraJavaOptions": f"{SHORT_LIVED_JVM} -Duser.timezone=UTC",
+        "spark.driver.memory": "2g",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+    }
+
+
+def start_session(settings: Mapping[str, str]) -> SparkSession:
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    # PySpark 4 logs every failed query with its whole stack, and tests fail queries on purpose.
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        logging.getLogger(name).disabled = True
+    return SparkSession.builder.config(map=dict(settings)).getOrCreate()
+
+
+@contextmanager
+def conf(spark: SparkSession, settings: Mapping[str, object]) -> Iterator[None]:
+    """Applies session settings, and restores the earlier ones afterwards."""
+    earlier = {key: spark.conf.get(key, None) for key in settings}
+    try:
+        for key, value in settings.items():
+            spark.conf.set(key, str(value).lower() if isinstance(value, bool) else str(value))
+        yield
+    finally:
+        for key, text in earlier.items():
+            if text is None:
+                spark.conf.unset(key)
+            else:
+                spark.conf.set(key, text)
+
+
+def native_library(spark: SparkSession, method: str) -> Any:
+    """Calls a static method of the shim's `NativeLibrary`, as the tasks of a local session see it."""
+    jvm: Any = spark._jvm
+    # In local mode, tasks may get the plugin's classes from another loader than the driver's.
+    loader = jvm.org.apache.spark.SparkEnv.get().serializer().defaultClassLoader().get()
+    library = loader.loadClass("firesteel.shim.NativeLibrary")
+    return library.getMethod(method, None).invoke(None, None)
+
+
+def native_memory(spark: SparkSession) -> Any:
+    """The shim's `NativeMemory` counters."""
+    return native_library(spark, "memory")
