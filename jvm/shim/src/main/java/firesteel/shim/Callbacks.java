@@ -1,0 +1,70 @@
+package firesteel.shim;
+
+import firesteel.plan.Split;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/** A {@link Host}, in the form that native code calls. */
+final class Callbacks {
+  private final Host host;
+  private volatile Throwable releaseFailure;
+
+  Callbacks(Host host) {
+    this.host = host;
+  }
+
+  /** Returns and forgets what {@link Host#releaseMemory} threw, or returns null. */
+  Throwable takeReleaseFailure() {
+    Throwable failure = releaseFailure;
+    if (failure != null) {
+      releaseFailure = null;
+    }
+    return failure;
+  }
+
+  private byte[] nextSplit() throws IOException {
+    Split split = host.nextSplit();
+    return split == null ? null : split.toByteArray();
+  }
+
+  private void read(long offset, ByteBuffer target) throws IOException {
+    host.read(offset, target);
+  }
+
+  private void prefetch(long offset, int length) {
+    host.prefetch(offset, length);
+  }
+
+  private void cancelPrefetch(long offset) {
+    host.cancelPrefetch(offset);
+  }
+
+  private void splitFailed(Throwable cause) throws Throwable {
+    host.splitFailed(cause);
+  }
+
+  private void checkCancelled() {
+    host.checkCancelled();
+  }
+
+  private void reserveMemory(long bytes) {
+    host.reserveMemory(bytes);
+  }
+
+  // Native destructors call this, and they cannot fail.
+  private void releaseMemory(long bytes) {
+    try {
+      host.releaseMemory(bytes);
+    } catch (Throwable failure) {
+      releaseFailure = failure;
+    }
+  }
+
+  private void rebaseDays(int[] days) {
+    host.rebaseDays(days);
+  }
+
+  private void rebaseMicros(String zoneOrNull, long[] micros) {
+    host.rebaseMicros(zoneOrNull, micros);
+  }
+}

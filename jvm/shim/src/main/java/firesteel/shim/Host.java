@@ -1,0 +1,47 @@
+package firesteel.shim;
+
+import firesteel.plan.Split;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/**
+ * What a fragment needs from the task that runs it.
+ *
+ * <p>Methods run on the thread that is inside {@link NativeFragment}, which rethrows their
+ * exceptions unchanged, checked ones included.
+ */
+public interface Host {
+  /** Closes the current split, dropping its prefetches, and returns the next, or null at the end. */
+  Split nextSplit() throws IOException;
+
+  /** Fills {@code target}, a direct buffer that is valid only in this call, from the split's file. */
+  void read(long offset, ByteBuffer target) throws IOException;
+
+  /** Says that exactly this range will be read soon. */
+  void prefetch(long offset, int length);
+
+  /** Says that the range prefetched at {@code offset} will not be read after all. */
+  void cancelPrefetch(long offset);
+
+  /**
+   * Throws to fail the fragment, or returns to skip the rest of the current split.
+   *
+   * @param cause a {@link FiresteelException}, or what another of these methods threw
+   */
+  void splitFailed(Throwable cause) throws Throwable;
+
+  /** Throws if the task was killed. */
+  void checkCancelled();
+
+  /** Takes bytes from the memory budget, or throws. */
+  void reserveMemory(long bytes);
+
+  /** Gives back reserved bytes. Closing a fragment or one of its batches may call it too. */
+  void releaseMemory(long bytes);
+
+  /** Moves days since the epoch from the hybrid Julian calendar to the Gregorian, in place. */
+  void rebaseDays(int[] days);
+
+  /** As {@link #rebaseDays}, for microseconds. A null zone is the JVM's default. */
+  void rebaseMicros(String zoneOrNull, long[] micros);
+}

@@ -1,0 +1,120 @@
+package firesteel.shim;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import firesteel.plan.Fragment;
+import firesteel.plan.Metrics;
+import java.util.Objects;
+
+/** A running native plan. Any thread may call it, and calls wait for each other. */
+public final class NativeFragment implements AutoCloseable {
+  private final Callbacks callbacks;
+  private long handle;
+  private ArrowSchema schema;
+  private Throwable failure;
+  private Metrics finalMetrics = Metrics.getDefaultInstance();
+
+  // The lock is reentrant, so it does not keep a callback from calling back into this object.
+  private boolean insideNext;
+  private boolean closeAfterNext;
+
+  private NativeFragment(long handle, Callbacks callbacks) {
+    this.handle = handle;
+    this.callbacks = callbacks;
+  }
+
+  /** Loads the library if need be, and prepares {@code plan} to run. */
+  public static NativeFragment open(Fragment plan, Host host) {
+    NativeLibrary.load();
+    Callbacks callbacks = new Callbacks(Objects.requireNonNull(host, "host"));
+    return new NativeFragment(Natives.open(plan.toByteArray(), callbacks), callbacks);
+  }
+
+  /**
+   * Returns the next batch, which the caller must close, or null at the end. Once it has thrown, it
+   * throws the same exception again.
+   */
+  public synchronized Batch next() {
+    refuseCallbacks();
+    if (handle == 0) {
+      throw new IllegalStateException("The fragment is closed");
+    }
+    if (failure == null) {
+      failure = callbacks.takeReleaseFailure();
+    }
+    throwIfAny(failure);
+    insideNext = true;
+    try {
+      long batch = Natives.next(handle);
+      return batch == 0 ? null : adopt(batch);
+    } catch (Throwable thrown) {
+      failure = thrown;
+      throw thrown;
+    } finally {
+      insideNext = false;
+      if (closeAfterNext) {
+        free();
+      }
+    }
+  }
+
+  /** Totals so far, or the final ones after {@link #close}. */
+  public synchronized Metrics metrics() {
+    refuseCallbacks();
+    if (handle == 0) {
+      return finalMetrics;
+    }
+    try {
+      return Metrics.parseFrom(Natives.metrics(handle));
+    } catch (InvalidProtocolBufferException e) {
+      throw new IllegalStateException("The native library sent unreadable metrics", e);
+    }
+  }
+
+  /** Frees everything but the batches already returned. Later calls do nothing. */
+  @Override
+  public synchronized void close() {
+    if (insideNext) {
+      closeAfterNext = true;
+    } else if (handle != 0) {
+      free();
+      throwIfAny(callbacks.takeReleaseFailure());
+    }
+  }
+
+  private void free() {
+    try {
+      finalMetrics = metrics();
+    } finally {
+      long owned = handle;
+      handle = 0;
+      Natives.close(owned);
+    }
+  }
+
+  private Batch adopt(long batch) {
+    try {
+      long schemaAddress = batch + ArrowVector.STRUCT_BYTES;
+      if (!ArrowSchema.isReleased(schemaAddress)) {
+        schema = new ArrowSchema(schemaAddress);
+      }
+      return new Batch(batch, schema);
+    } catch (Throwable thrown) {
+      Natives.release(batch);
+      throw thrown;
+    }
+  }
+
+  private void refuseCallbacks() {
+    if (insideNext) {
+      throw new IllegalStateException("A host must not use the fragment that is calling it");
+    }
+  }
+
+  // The type parameter lets a checked exception through unwrapped.
+  @SuppressWarnings("unchecked")
+  private static <T extends Throwable> void throwIfAny(Throwable thrown) throws T {
+    if (thrown != null) {
+      throw (T) thrown;
+    }
+  }
+}

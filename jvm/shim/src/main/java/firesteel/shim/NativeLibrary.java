@@ -1,0 +1,78 @@
+package firesteel.shim;
+
+import java.util.Objects;
+
+/** The native library, and its settings. Each class loader has a copy of its own. */
+public final class NativeLibrary {
+  private static volatile boolean loaded;
+  private static volatile LogSink logSink;
+  private static int logLevel;
+  private static LoadException failure;
+
+  private NativeLibrary() {}
+
+  /**
+   * Loads the library. Only the first call tries, and later calls have the same outcome.
+   *
+   * @throws LoadException with the cause and the remedy
+   */
+  public static void load() {
+    if (!loaded) {
+      loadOnce();
+    }
+  }
+
+  /** Sends log records up to {@code max} to {@code sink}. It may be called before loading. */
+  public static synchronized void setLogSink(LogSink sink, LogSink.Level max) {
+    logSink = sink;
+    logLevel = max.ordinal() + 1;
+    if (loaded) {
+      Natives.setLogLevel(logLevel);
+    }
+  }
+
+  /**
+   * Uses no vector instructions beyond {@code level}, "baseline" or "avx2", in Firesteel's kernels.
+   *
+   * @throws IllegalArgumentException if there is no such level
+   */
+  public static void capCpuLevel(String level) {
+    load();
+    Natives.capCpuLevel(Objects.requireNonNull(level, "level"));
+  }
+
+  public static NativeMemory memory() {
+    load();
+    return new NativeMemory(Natives.memory());
+  }
+
+  /** Lowers {@link NativeMemory#peakHeapBytes} to what is allocated now. */
+  public static void resetPeak() {
+    load();
+    Natives.resetPeak();
+  }
+
+  static void log(LogSink.Level level, String target, String message) {
+    LogSink sink = logSink;
+    if (sink != null) {
+      sink.log(level, target, message);
+    }
+  }
+
+  private static synchronized void loadOnce() {
+    if (failure != null) {
+      throw new LoadException(failure);
+    }
+    if (loaded) {
+      return;
+    }
+    try {
+      LibraryLoader.load();
+    } catch (LoadException e) {
+      failure = e;
+      throw e;
+    }
+    Natives.setLogLevel(logLevel);
+    loaded = true;
+  }
+}
