@@ -39,11 +39,14 @@ jar_name() {
   echo "firesteel-spark$1_$scala-$VERSION.jar"
 }
 
-digest() {
-  if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi
-}
+SHA256=(shasum -a 256)
+! command -v sha256sum >/dev/null || SHA256=(sha256sum)
+digest() { "${SHA256[@]}" -; }
 
 cargo_in_root() { (cd "$ROOT" && cargo "$@"); }
+
+# The whole workspace is selected so that dependencies get the same features as in the library's build.
+build_data_tools() { cargo_in_root build --release --workspace --bins; }
 
 # Maven is short-lived, so the optimizing compiler and a concurrent collector only cost time.
 maven() {

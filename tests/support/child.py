@@ -40,9 +40,8 @@ def run_in_child(
         child_env = inherited | {"PYTHONPATH": str(ROOT / "tests")} | dict(env or {})
         result = _run_with_descendants([sys.executable, str(program)], scratch, child_env, timeout)
     if check and result.returncode != 0:
-        raise AssertionError(
-            f"the child ended with status {result.returncode}\n{result.stdout[-4000:]}\n{result.stderr[-8000:]}"
-        )
+        output = f"{result.stdout[-4000:]}\n{result.stderr[-8000:]}"
+        raise AssertionError(f"the child ended with status {result.returncode}\n{output}")
     return result
 
 

@@ -13,12 +13,16 @@ from support.session import conf
 STOCK = {"spark.firesteel.enabled": "false", "spark.sql.parquet.filterPushdown": "false"}
 
 # A node's name starts a line, after the drawing of the tree and a code generation stage's number.
-_NATIVE_NODE = re.compile(r"^[\s:+\-|]*(\*\(\d+\) )?!?Firesteel", re.MULTILINE)
+_NODE = r"(?m)^[ :+\-|]*(\*\(\d+\) )?!?"
 
 
 def is_native(plan: str | DataFrame) -> bool:
     """Whether the plan has a Firesteel node. A path or a fallback reason with that word is not one."""
-    return bool(_NATIVE_NODE.search(plan if isinstance(plan, str) else executed_plan(plan)))
+    return bool(re.search(_NODE + "Firesteel", plan if isinstance(plan, str) else executed_plan(plan)))
+
+
+def has_stock_scan(plan: str) -> bool:
+    return bool(re.search(_NODE + "(FileScan parquet|BatchScan)", plan))
 
 
 def assert_native(plan: str | DataFrame) -> None:
@@ -46,7 +50,12 @@ def assert_same(got: Answer, want: Answer, *, ordered: bool = False) -> None:
 
 
 def assert_parity(
-    spark: SparkSession, query: Query, *, ordered: bool = False, native: bool = True, fails: bool | None = None
+    spark: SparkSession,
+    query: Query,
+    *,
+    ordered: bool = False,
+    native: bool = True,
+    fails: bool | None = None,
 ) -> Answer:
     """Asserts that Firesteel and stock Spark agree, and returns Firesteel's answer.
 

@@ -1,0 +1,1 @@
+"""Benchmarks of Firesteel against stock Spark. Run them with scripts/bench."""

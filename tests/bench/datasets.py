@@ -1,0 +1,109 @@
+"""The benchmarks' inputs, generated on first use into the cache folder."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from support import cache_folder, rust_tool
+
+TPCH_TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")
+VECTOR_COLUMNS = 300
+VECTOR_LENGTH = 1024
+
+# Written last, to mark a complete folder. Change it whenever the files would change.
+_RECIPE = "1"
+_SEED = 39548
+
+
+def tpch(scale: float, *, regenerate: bool = False) -> dict[str, str]:
+    """The path of each TPC-H table."""
+    folder = cache_folder() / "data" / f"tpch-{scale:g}"
+    if regenerate:
+        (folder / "_RECIPE").unlink(missing_ok=True)
+    subprocess.run([rust_tool("tpchgen"), str(scale), folder], check=True)
+    return {table: str(folder / f"{table}.parquet") for table in TPCH_TABLES}
+
+
+def training_set(name: str, scale: float, *, regenerate: bool = False) -> str:
+    """The folder of `embeddings` or `wide-tall`. The scale multiplies the number of rows."""
+    folder = cache_folder() / "data" / f"{name}-{scale:g}"
+    marker = folder / "_RECIPE"
+    if regenerate or not marker.exists() or marker.read_text() != _RECIPE:
+        print(f"Writing {folder}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        files = {"embeddings": _embeddings, "wide-tall": _wide_tall}[name]
+        for index, table in enumerate(files(np.random.default_rng(_SEED), scale)):
+            pq.write_table(
+                table,
+                folder / f"part-{index:05}.parquet",
+                compression="snappy",
+                row_group_size=table.num_rows,
+                # Random floats never repeat, so a dictionary would only make the file larger.
+                use_dictionary=name == "wide-tall",
+            )
+        marker.write_text(_RECIPE)
+    return str(folder)
+
+
+def training_answer(folder: str) -> list[list[int]]:
+    """What `training_query` must return, worked out by pyarrow one column at a time."""
+    rows = values = positions = 0
+    for path in sorted(Path(folder).glob("*.parquet")):
+        file = pq.ParquetFile(path)
+        rows += file.metadata.num_rows
+        for name in _vector_names():
+            matrix = file.read([name]).column(0).combine_chunks().flatten().to_numpy()
+            values += matrix.size
+            positions += int((matrix.reshape(-1, VECTOR_LENGTH).argmax(axis=1) + 1).sum())
+    return [[rows, values, positions]]
+
+
+def training_query() -> str:
+    """Looks at every value: rows, values, and the sum of the positions of each vector's maximum."""
+    vectors = f"array({', '.join(_vector_names())})"
+    return (
+        f"SELECT count(*), sum(aggregate({vectors}, 0L, (n, v) -> n + size(v))), "
+        f"sum(aggregate({vectors}, 0L, (n, v) -> n + array_position(v, array_max(v)))) FROM t"
+    )
+
+
+def _embeddings(rng: np.random.Generator, scale: float) -> Iterator[pa.Table]:
+    """Four files of 400 rows with random vectors: about 2 GB that does not compress."""
+    rows = max(1, round(400 * scale))
+    for file in range(4):
+        columns = _keys(rng, file * rows, rows) | {f"x{i:03}": pa.array(rng.random(rows)) for i in range(10)}
+        for name in _vector_names():
+            columns[name] = _lists(rng.random((rows, VECTOR_LENGTH), dtype=np.float32))
+        yield pa.table(columns)
+
+
+def _wide_tall(rng: np.random.Generator, scale: float) -> Iterator[pa.Table]:
+    """One small row group of one-hot vectors, of which 4,096 rows decode to 5 GB."""
+    rows = max(1, round(4200 * scale))
+    matrix = np.zeros((rows, VECTOR_LENGTH), dtype=np.float32)
+    matrix[np.arange(rows), rng.integers(0, VECTOR_LENGTH, rows)] = 1.0
+    yield pa.table(_keys(rng, 0, rows) | dict.fromkeys(_vector_names(), _lists(matrix)))
+
+
+def _vector_names() -> list[str]:
+    return [f"emb{i:03}" for i in range(VECTOR_COLUMNS)]
+
+
+def _keys(rng: np.random.Generator, first: int, rows: int) -> dict[str, pa.Array]:
+    return {
+        "id": pa.array(np.arange(first, first + rows, dtype=np.int64)),
+        "label": pa.array(rng.integers(0, 10, rows, dtype=np.int32)),
+    }
+
+
+def _lists(matrix: NDArray[np.float32]) -> pa.Array:
+    offsets = pa.array(np.arange(len(matrix) + 1, dtype=np.int32) * VECTOR_LENGTH)
+    return pa.ListArray.from_arrays(offsets, pa.array(matrix.ravel()))
