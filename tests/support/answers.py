@@ -38,7 +38,7 @@ def answer(spark: SparkSession, query: Query) -> Answer:
         cause = getattr(error, "java_exception", None) or getattr(error, "_origin", None)
         if cause is None:
             raise
-        return Answer(error=error_class(spark, error), message=cause.toString()[:4000], plan=plan)
+        return Answer(error=error_class(spark, error), message=_messages(cause), plan=plan)
     if "AdaptiveSparkPlan" in plan:
         plan = executed_plan(frame)
     return Answer(rows=rows, plan=plan, schema=frame.schema.simpleString())
@@ -77,6 +77,15 @@ def error_class(spark: SparkSession, error: BaseException) -> str:
             return str(cause.getErrorClass())
         name, cause = cause.getClass().getSimpleName(), cause.getCause()
     return name
+
+
+def _messages(cause: Any) -> str:
+    """The text of a Java exception and of each of its causes."""
+    texts = []
+    while cause is not None:
+        texts.append(cause.toString()[:4000])
+        cause = cause.getCause()
+    return "\ncaused by ".join(texts)
 
 
 @contextmanager
