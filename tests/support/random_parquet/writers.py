@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
+from support.answers import answer
 from support.parity import STOCK
 from support.paths import rust_tool
 from support.session import conf
@@ -59,16 +60,16 @@ def with_parquet_java(rng: Random, table: pa.Table, folder: Path, spark: SparkSe
     return Written(path, path, f"{settings} {options}")
 
 
-def with_parquet_crate(rng: Random, table: pa.Table, folder: Path, _: SparkSession) -> Written:
+def with_parquet_crate(rng: Random, table: pa.Table, folder: Path, spark: SparkSession) -> Written:
     path = folder / "crate.parquet"
     # The crate stores short decimals as integers, and the copy must have the same physical types.
     plain = _write_plain(table, folder, store_decimal_as_integer=True)
     command = [str(rust_tool("rewrite-parquet")), str(rng.getrandbits(32)), str(plain), str(path)]
     settings = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return Written(path, path if _spark_can_read(path) else plain, settings)
+    return Written(path, _reference(spark, path, plain), settings)
 
 
-def with_pyarrow(rng: Random, table: pa.Table, folder: Path, _: SparkSession) -> Written:
+def with_pyarrow(rng: Random, table: pa.Table, folder: Path, spark: SparkSession) -> Written:
     path = folder / "pyarrow.parquet"
     # INT96 would turn timestamps without a time zone into another type.
     all_zoned = not any(f"timestamp[{unit}]" in str(table.schema) for unit in ("ms", "us"))
@@ -99,7 +100,7 @@ def with_pyarrow(rng: Random, table: pa.Table, folder: Path, _: SparkSession) ->
         "write_page_checksum": rng.random() < 0.5,
     }
     pq.write_table(table, path, **layout, **options)
-    return Written(path, path if _spark_can_read(path) else plain, f"{layout} {options}")
+    return Written(path, _reference(spark, path, plain), f"{layout} {options}")
 
 
 def _encoding(rng: Random, physical_type: str, beyond_spark: bool) -> str:
@@ -121,10 +122,9 @@ def _write_plain(table: pa.Table, folder: Path, **layout: bool) -> Path:
     return path
 
 
-def _spark_can_read(path: Path) -> bool:
-    footer = pq.read_metadata(path)
-    groups = map(footer.row_group, range(footer.num_row_groups))
-    chunks = (group.column(index) for group in groups for index in range(footer.num_columns))
-    return not any(
-        chunk.compression == "BROTLI" or "BYTE_STREAM_SPLIT" in chunk.encodings for chunk in chunks
-    )
+def _reference(spark: SparkSession, path: Path, plain: Path) -> Path:
+    """Spark refuses some valid files: Brotli, BYTE_STREAM_SPLIT, and pages without values."""
+    modes = {f"spark.sql.parquet.{kind}RebaseModeInRead": "CORRECTED" for kind in ("datetime", "int96")}
+    with conf(spark, STOCK | modes):
+        result = answer(spark, lambda: spark.read.parquet(str(path)))
+    return plain if result.error else path
