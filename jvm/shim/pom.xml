@@ -16,7 +16,7 @@
 
   <properties>
     <!-- Holds <os>-<arch>/libfiresteel.{so,dylib}. scripts/build sets it. -->
-    <firesteel.native.dir>${project.build.directory}/native</firesteel.native.dir>
+    <firesteel.native.dir>${project.basedir}/../target/native/firesteel/native</firesteel.native.dir>
     <proto.dir>${project.basedir}/../../native/plan/proto</proto.dir>
     <arrow.version>19.0.0</arrow.version>
   </properties>
@@ -100,15 +100,23 @@
       </plugin>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
-        <configuration>
-          <!-- Arrow Java, which only the tests use, needs a newer Java than the shim does. -->
-          <testRelease>17</testRelease>
-        </configuration>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <!-- Arrow Java needs a newer Java than the shim, and names annotations that it lacks. -->
+            <configuration>
+              <testRelease>17</testRelease>
+              <compilerArgs combine.children="append">
+                <arg>-Xlint:-classfile</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --add-opens=java.base/java.nio=ALL-UNNAMED</argLine>
+          <argLine>-Xcheck:jni -XX:TieredStopAtLevel=1 -XX:+UseSerialGC --add-opens=java.base/java.nio=ALL-UNNAMED</argLine>
         </configuration>
       </plugin>
     </plugins>

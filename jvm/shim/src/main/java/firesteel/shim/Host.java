@@ -11,10 +11,14 @@ import java.nio.ByteBuffer;
  * exceptions unchanged, checked ones included.
  */
 public interface Host {
-  /** Closes the current split, dropping its prefetches, and returns the next, or null at the end. */
+  /**
+   * Closes the current split, dropping its prefetches, and returns the next, or null at the end.
+   */
   Split nextSplit() throws IOException;
 
-  /** Fills {@code target}, a direct buffer that is valid only in this call, from the split's file. */
+  /**
+   * Fills {@code target}, a direct buffer that is valid only in this call, from the split's file.
+   */
   void read(long offset, ByteBuffer target) throws IOException;
 
   /** Says that exactly this range will be read soon. */

@@ -17,7 +17,9 @@ final class LibraryLoader {
   private static final String LIBRARY_PROPERTY = "firesteel.library";
 
   private static final String USE_ANOTHER_FOLDER =
-      "start the JVM with -D" + FOLDER_PROPERTY + "=DIR, where DIR is a writable folder that has free space and is not mounted noexec";
+      "start the JVM with -D"
+          + FOLDER_PROPERTY
+          + "=DIR, where DIR is a writable folder that has free space and is not mounted noexec";
 
   private LibraryLoader() {}
 
@@ -34,7 +36,10 @@ final class LibraryLoader {
     } catch (LoadException e) {
       throw e;
     } catch (IOException | RuntimeException | LinkageError e) {
-      throw new LoadException(e.toString(), "check that the jar is whole, and that the JVM's security policy allows native code", e);
+      throw new LoadException(
+          e.toString(),
+          "check that the jar is whole, and that the JVM's security policy allows native code",
+          e);
     }
   }
 
@@ -69,7 +74,8 @@ final class LibraryLoader {
       Files.copy(library, file);
       loadExtracted(file, parent);
     } catch (IOException | InvalidPathException e) {
-      throw new LoadException("it cannot be written to " + parent + " (" + e + ")", USE_ANOTHER_FOLDER, e);
+      throw new LoadException(
+          "it cannot be written to " + parent + " (" + e + ")", USE_ANOTHER_FOLDER, e);
     } finally {
       // A loaded library needs no name.
       if (file != null) {
@@ -90,7 +96,10 @@ final class LibraryLoader {
           "use a jar from scripts/release on glibc 2.17 or macOS 11 or later, or run scripts/build on this system",
           e);
     } catch (RuntimeException e) {
-      throw new LoadException("the JVM refused it (" + e + ")", "start the JVM with --enable-native-access=ALL-UNNAMED, and let its security policy load libraries", e);
+      throw new LoadException(
+          "the JVM refused it (" + e + ")",
+          "start the JVM with --enable-native-access=ALL-UNNAMED, and let its security policy load libraries",
+          e);
     }
   }
 
@@ -114,7 +123,9 @@ final class LibraryLoader {
     if (!expected.equals(actual)) {
       throw new LoadException(
           "the library (build " + actual + ") does not match the jar (build " + expected + ")",
-          "rebuild with scripts/build, keep one Firesteel jar on the class path, and leave -D" + LIBRARY_PROPERTY + " unset",
+          "rebuild with scripts/build, keep one Firesteel jar on the class path, and leave -D"
+              + LIBRARY_PROPERTY
+              + " unset",
           null);
     }
   }

@@ -5,7 +5,9 @@ public final class LoadException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
   LoadException(String cause, String remedy, Throwable source) {
-    super("Firesteel cannot load its native library: " + cause + ". To fix it, " + remedy + ".", source);
+    super(
+        "Firesteel cannot load its native library: " + cause + ". To fix it, " + remedy + ".",
+        source);
   }
 
   /** The same failure, with the stack trace of a later caller. */

@@ -33,7 +33,12 @@ public class LocalFileHost implements Host, Closeable {
     Path file = files.next();
     current = FileChannel.open(file);
     long size = current.size();
-    return Split.newBuilder().setPath(file.toString()).setFileSize(size).setLength(size).setIsLocal(true).build();
+    return Split.newBuilder()
+        .setPath(file.toString())
+        .setFileSize(size)
+        .setLength(size)
+        .setIsLocal(true)
+        .build();
   }
 
   @Override
@@ -90,6 +95,7 @@ public class LocalFileHost implements Host, Closeable {
   }
 
   private static UnsupportedOperationException needsSpark() {
-    return new UnsupportedOperationException("Only Spark can convert ancient dates from the Julian calendar");
+    return new UnsupportedOperationException(
+        "Only Spark can convert ancient dates from the Julian calendar");
   }
 }

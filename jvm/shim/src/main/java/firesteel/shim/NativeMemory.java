@@ -33,7 +33,15 @@ public final class NativeMemory {
 
   @Override
   public String toString() {
-    return reservedBytes() + " bytes reserved, " + heapBytes() + " allocated (peak " + peakHeapBytes() + "), "
-        + openFragments() + " fragments, " + liveBatches() + " batches";
+    return reservedBytes()
+        + " bytes reserved, "
+        + heapBytes()
+        + " allocated (peak "
+        + peakHeapBytes()
+        + "), "
+        + openFragments()
+        + " fragments, "
+        + liveBatches()
+        + " batches";
   }
 }

@@ -1,0 +1,32 @@
+package firesteel.shim;
+
+import java.util.Arrays;
+import java.util.List;
+
+/** The jar's command line, which needs no Spark. */
+public final class Main {
+  private static final int USAGE_ERROR = 2;
+  private static final String USAGE =
+      "Usage: java -jar <jar> doctor [--no-attach]\n\n"
+          + "Checks that Firesteel works on this machine and leaves the JVM alone.\n"
+          + "  --no-attach  do not start jstack (for an emulator that cannot start programs)";
+
+  private Main() {}
+
+  public static void main(String[] arguments) {
+    System.exit(run(Arrays.asList(arguments)));
+  }
+
+  private static int run(List<String> arguments) {
+    if (arguments.contains("--help") || arguments.contains("-h")) {
+      System.out.println(USAGE);
+      return 0;
+    }
+    boolean attach = arguments.equals(Arrays.asList("doctor"));
+    if (attach || arguments.equals(Arrays.asList("doctor", "--no-attach"))) {
+      return new Doctor(System.out).run(attach) ? 0 : 1;
+    }
+    System.err.println(USAGE);
+    return USAGE_ERROR;
+  }
+}

@@ -1,0 +1,64 @@
+//! Counts Rust's allocations, so that tests and users can see what the library holds.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// The process's own `malloc`, with a tally.
+pub struct Counting {
+    live: AtomicUsize,
+    peak: AtomicUsize,
+}
+
+impl Counting {
+    pub const fn new() -> Self {
+        Self { live: AtomicUsize::new(0), peak: AtomicUsize::new(0) }
+    }
+
+    pub fn live_bytes(&self) -> usize {
+        self.live.load(Relaxed)
+    }
+
+    pub fn peak_bytes(&self) -> usize {
+        self.peak.load(Relaxed)
+    }
+
+    pub fn reset_peak(&self) {
+        self.peak.store(self.live_bytes(), Relaxed);
+    }
+
+    /// Records that `block`, unless it is null, took the place of `old` bytes.
+    fn counted(&self, block: *mut u8, old: usize, new: usize) -> *mut u8 {
+        if !block.is_null() {
+            let change = new.wrapping_sub(old);
+            let live = self.live.fetch_add(change, Relaxed).wrapping_add(change);
+            if live > self.peak_bytes() {
+                self.peak.fetch_max(live, Relaxed);
+            }
+        }
+        block
+    }
+}
+
+// SAFETY: every method returns what `System` returns for the same arguments.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are the ones that `System` needs.
+        self.counted(unsafe { System.alloc(layout) }, 0, layout.size())
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as in `alloc`.
+        self.counted(unsafe { System.alloc_zeroed(layout) }, 0, layout.size())
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        // SAFETY: as in `alloc`.
+        self.counted(unsafe { System.realloc(block, layout, new_size) }, layout.size(), new_size)
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        self.live.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: as in `alloc`.
+        unsafe { System.dealloc(block, layout) }
+    }
+}

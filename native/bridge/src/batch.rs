@@ -1,0 +1,39 @@
+//! A batch on its way to the JVM, as Arrow C Data Interface structs.
+
+use std::mem::offset_of;
+use std::sync::atomic::AtomicUsize;
+
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::{Array, RecordBatch, StructArray};
+use firesteel_plan::Result;
+
+use crate::handle::Handed;
+
+/// Java reads the two structs in place, at the handle's address.
+#[repr(C)]
+pub struct ExportedBatch {
+    array: FFI_ArrowArray,
+    schema: FFI_ArrowSchema,
+    /// Dropped last, so that the buffers' destructors run outside the C release callback, where a
+    /// panic would abort the process.
+    _columns: StructArray,
+}
+
+// `ArrowVector.STRUCT_BYTES`
+const _: () = assert!(offset_of!(ExportedBatch, schema) == 80);
+
+impl ExportedBatch {
+    /// Shares the batch's buffers. Without `with_schema`, the schema is marked as released.
+    pub fn new(batch: RecordBatch, with_schema: bool) -> Result<Self> {
+        let columns = StructArray::from(batch);
+        let schema = if with_schema { columns.data_type().try_into()? } else { FFI_ArrowSchema::empty() };
+        Ok(Self { array: FFI_ArrowArray::new(&columns.to_data()), schema, _columns: columns })
+    }
+}
+
+impl Handed for ExportedBatch {
+    fn live() -> &'static AtomicUsize {
+        static LIVE: AtomicUsize = AtomicUsize::new(0);
+        &LIVE
+    }
+}

@@ -1,0 +1,171 @@
+//! The engine's [`Host`](firesteel_plan::host::Host), over a Java `Callbacks` object.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use firesteel_plan::host::{Calendar, Files, Task};
+use firesteel_plan::{Error, FailureKind, Result, Split};
+use jni::ids::JMethodID;
+use jni::objects::{Global, JByteArray, JIntArray, JLongArray, JObject, JString, JThrowable};
+use jni::signature::ReturnType;
+use jni::{Env, JValue};
+use prost::Message;
+
+use crate::guard::Fault;
+use crate::java::{self, Methods};
+
+/// A `ByteBuffer` holds less than 2 GiB.
+const MAX_READ_BYTES: usize = 1 << 30;
+
+type Caught = HashMap<String, Global<JThrowable<'static>>>;
+
+pub struct JvmHost {
+    callbacks: Global<JObject<'static>>,
+    /// Exceptions from callbacks, each under the ticket that its `Failure` carries as a detail. The
+    /// engine may hold one failure back while it meets or ignores another.
+    caught: Mutex<Caught>,
+    next_ticket: AtomicU64,
+}
+
+impl JvmHost {
+    /// # Safety
+    /// `callbacks` is a `firesteel.shim.Callbacks`.
+    pub unsafe fn new(env: &Env, callbacks: &JObject) -> jni::errors::Result<Self> {
+        Ok(Self {
+            callbacks: env.new_global_ref(callbacks)?,
+            caught: Mutex::default(),
+            next_ticket: AtomicU64::new(0),
+        })
+    }
+
+    /// The callback's own exception if that is what `error` stands for, and otherwise `error`.
+    pub fn fault_for(&self, error: Error) -> Fault {
+        let ticket = error.details.first().filter(|_| error.kind() == FailureKind::Host);
+        let thrown = ticket.and_then(|ticket| self.caught().remove(ticket));
+        thrown.map_or(Fault::Native(error), Fault::Thrown)
+    }
+
+    fn caught(&self) -> MutexGuard<'_, Caught> {
+        self.caught.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn call<T>(&self, body: impl FnOnce(&mut Env, &Methods) -> jni::errors::Result<T>) -> Result<T> {
+        java::call(body).map_err(|fault| match fault {
+            Fault::Native(error) => error,
+            Fault::Jni(error) => java::jni_failure(&error),
+            Fault::Thrown(thrown) => {
+                let ticket = self.next_ticket.fetch_add(1, Relaxed);
+                self.caught().insert(ticket.to_string(), thrown);
+                FailureKind::Host.because("the JVM threw an exception").with_details([ticket])
+            }
+        })
+    }
+
+    /// # Safety
+    /// `method` is a void method of `Callbacks` that takes `arguments`.
+    unsafe fn invoke<const N: usize>(
+        &self,
+        env: &mut Env,
+        method: JMethodID,
+        arguments: [JValue; N],
+    ) -> jni::errors::Result<()> {
+        let arguments = arguments.map(|value| value.as_jni());
+        // SAFETY: the caller vouches for the method, and `new`'s caller for the object.
+        unsafe { env.call_method_unchecked(&self.callbacks, method, java::VOID, &arguments) }.map(drop)
+    }
+}
+
+/// No real size or offset reaches the limit, and Java refuses one that does.
+fn long(value: u64) -> JValue<'static> {
+    JValue::Long(i64::try_from(value).unwrap_or(i64::MAX))
+}
+
+impl Task for JvmHost {
+    fn check_cancelled(&self) -> Result<()> {
+        // SAFETY: `void checkCancelled()`
+        self.call(|env, methods| unsafe { self.invoke(env, methods.check_cancelled, []) })
+    }
+
+    fn reserve_memory(&self, bytes: u64) -> Result<()> {
+        // SAFETY: `void reserveMemory(long)`
+        self.call(|env, methods| unsafe { self.invoke(env, methods.reserve_memory, [long(bytes)]) })
+    }
+
+    fn release_memory(&self, bytes: u64) {
+        // `Callbacks` catches the host's exceptions, and `NativeFragment` throws them later.
+        // SAFETY: `void releaseMemory(long)`
+        let _ = java::call(|env, methods| unsafe { self.invoke(env, methods.release_memory, [long(bytes)]) });
+    }
+}
+
+impl Files for JvmHost {
+    fn next_split(&self) -> Result<Option<Split>> {
+        let encoded = self.call(|env, methods| {
+            // SAFETY: `byte[] nextSplit()`
+            let bytes = unsafe {
+                let result =
+                    env.call_method_unchecked(&self.callbacks, methods.next_split, ReturnType::Array, &[])?;
+                JByteArray::from_raw(env, result.l()?.into_raw())
+            };
+            (!bytes.is_null()).then(|| env.convert_byte_array(&bytes)).transpose()
+        })?;
+        let split = encoded.map(|bytes| Split::decode(bytes.as_slice())).transpose();
+        split.map_err(|error| FailureKind::Internal.because(format!("a split is unreadable: {error}")))
+    }
+
+    fn read(&self, mut offset: u64, target: &mut [u8]) -> Result<()> {
+        for part in target.chunks_mut(MAX_READ_BYTES) {
+            // SAFETY: `void read(long, ByteBuffer)`, which uses the buffer only until it returns.
+            self.call(|env, methods| unsafe {
+                let buffer = env.new_direct_byte_buffer(part.as_mut_ptr(), part.len())?;
+                self.invoke(env, methods.read, [long(offset), (&buffer).into()])
+            })?;
+            offset = offset.saturating_add(part.len() as u64);
+        }
+        Ok(())
+    }
+
+    fn prefetch(&self, offset: u64, length: usize) -> Result<()> {
+        let first_part = JValue::Int(length.min(MAX_READ_BYTES) as i32);
+        // SAFETY: `void prefetch(long, int)`
+        self.call(|env, methods| unsafe { self.invoke(env, methods.prefetch, [long(offset), first_part]) })
+    }
+
+    fn cancel_prefetch(&self, offset: u64) -> Result<()> {
+        // SAFETY: `void cancelPrefetch(long)`
+        self.call(|env, methods| unsafe { self.invoke(env, methods.cancel_prefetch, [long(offset)]) })
+    }
+
+    fn split_failed(&self, error: Error) -> Result<()> {
+        let fault = self.fault_for(error);
+        self.call(|env, methods| {
+            let cause = fault.into_throwable(env)?;
+            // SAFETY: `void splitFailed(Throwable)`
+            unsafe { self.invoke(env, methods.split_failed, [(&cause).into()]) }
+        })
+    }
+}
+
+impl Calendar for JvmHost {
+    fn rebase_days(&self, days: &mut [i32]) -> Result<()> {
+        self.call(|env, methods| {
+            let array = JIntArray::new(env, days.len())?;
+            array.set_region(env, 0, days)?;
+            // SAFETY: `void rebaseDays(int[])`
+            unsafe { self.invoke(env, methods.rebase_days, [(&array).into()]) }?;
+            array.get_region(env, 0, days)
+        })
+    }
+
+    fn rebase_micros(&self, zone: Option<&str>, micros: &mut [i64]) -> Result<()> {
+        self.call(|env, methods| {
+            let zone = zone.map_or(Ok(JString::default()), |zone| env.new_string(zone))?;
+            let array = JLongArray::new(env, micros.len())?;
+            array.set_region(env, 0, micros)?;
+            // SAFETY: `void rebaseMicros(String, long[])`
+            unsafe { self.invoke(env, methods.rebase_micros, [(&zone).into(), (&array).into()]) }?;
+            array.get_region(env, 0, micros)
+        })
+    }
+}
