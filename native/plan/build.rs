@@ -1,0 +1,7 @@
+//! Compiles the protobuf schema, with no `protoc` needed.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    prost_build::compile_fds(protox::compile(["firesteel.proto"], ["proto"])?)?;
+    Ok(())
+}

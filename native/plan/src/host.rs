@@ -1,0 +1,53 @@
+//! The JVM, as native code sees it.
+//!
+//! A method fails with [`FailureKind::Host`](crate::FailureKind::Host) when the JVM threw. The host
+//! keeps that exception, and rethrows it unchanged when the failure reaches it again.
+
+use crate::{Error, Result, Split};
+
+/// Everything that one fragment needs from the task that runs it.
+pub trait Host: Task + Files + Calendar {}
+
+impl<T: Task + Files + Calendar> Host for T {}
+
+/// The Spark task.
+pub trait Task: Send + Sync {
+    /// Fails if the task was killed. Long loops call it.
+    fn check_cancelled(&self) -> Result<()>;
+
+    /// Takes `bytes` from the memory budget, or fails.
+    fn reserve_memory(&self, bytes: u64) -> Result<()>;
+
+    /// Gives back bytes that [`Self::reserve_memory`] took.
+    fn release_memory(&self, bytes: u64);
+}
+
+/// The task's splits, one at a time. Reads address the current split's file.
+pub trait Files: Send + Sync {
+    /// Closes the current split, dropping its prefetches, and moves to the next.
+    fn next_split(&self) -> Result<Option<Split>>;
+
+    /// Fills `target` from `offset`, using up the prefetch of exactly that range if there is one.
+    fn read(&self, offset: u64, target: &mut [u8]) -> Result<()>;
+
+    /// Starts to fetch a range in the background. The caller bounds what is outstanding.
+    fn prefetch(&self, offset: u64, length: usize) -> Result<()>;
+
+    /// Drops the prefetch that starts at `offset`.
+    fn cancel_prefetch(&self, offset: u64) -> Result<()>;
+
+    /// Reports that the current split failed. `Ok` means that the rest of it is to be skipped.
+    fn split_failed(&self, error: Error) -> Result<()>;
+}
+
+/// Spark's conversion from the hybrid Julian calendar to the proleptic Gregorian one.
+///
+/// It rests on the JDK's time zone history, so only the JVM can do it exactly. Callers pass only
+/// the values that are old enough to change.
+pub trait Calendar: Send + Sync {
+    /// Rebases days since the epoch, in place.
+    fn rebase_days(&self, days: &mut [i32]) -> Result<()>;
+
+    /// Rebases microseconds since the epoch, in place. `None` is the JVM's default zone.
+    fn rebase_micros(&self, zone: Option<&str>, micros: &mut [i64]) -> Result<()>;
+}

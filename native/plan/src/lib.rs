@@ -1,0 +1,20 @@
+//! What the native crates share with the JVM: the protobuf messages, their Arrow meaning, and the
+//! traits through which native code sees its host.
+
+pub mod cpu;
+mod failure;
+pub mod host;
+
+pub mod memory;
+mod types;
+mod values;
+
+#[expect(missing_docs, reason = "generated from proto/firesteel.proto")]
+mod messages {
+    include!(concat!(env!("OUT_DIR"), "/firesteel.rs"));
+}
+
+pub use failure::{Error, Result};
+pub use messages::*;
+pub use types::{MAX_DECIMAL64_DIGITS, child_field, map_entry_fields};
+pub use values::decimal_from_be_bytes;

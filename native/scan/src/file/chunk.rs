@@ -1,0 +1,108 @@
+//! Where a column chunk and its pages lie.
+
+use std::ops::Range;
+
+use firesteel_plan::{FailureKind, Result};
+use parquet::basic::{CompressionCodec, Encoding};
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::page_index::index_reader::decode_offset_index;
+
+use crate::context::corrupt;
+use crate::rows::Rows;
+
+pub struct Chunk {
+    pub bytes: Range<u64>,
+    pub uncompressed_size: u64,
+    /// Nulls included.
+    pub values: u64,
+    pub codec: CompressionCodec,
+    /// Going by the footer, which some writers leave silent on this.
+    pub has_dictionary: bool,
+    /// Whether the footer promises that every value is in the dictionary.
+    pub is_all_dictionary: bool,
+    /// From the offset index. Empty when there is none, or it was not worth reading.
+    pub pages: Vec<PageLocation>,
+}
+
+pub struct PageLocation {
+    pub bytes: Range<u64>,
+    pub rows: Range<u64>,
+}
+
+/// Where a chunk's first page is. Writers use 0 or a later offset to say "no dictionary".
+pub fn first_byte(metadata: &ColumnChunkMetaData) -> i64 {
+    let data = metadata.data_page_offset();
+    metadata
+        .dictionary_page_offset()
+        .filter(|&dictionary| 0 < dictionary && dictionary < data)
+        .unwrap_or(data)
+}
+
+impl Chunk {
+    pub fn new(metadata: &ColumnChunkMetaData, file_size: u64) -> Result<Self> {
+        if metadata.file_path().is_some_and(|path| !path.is_empty()) {
+            return Err(FailureKind::Unsupported.because("its data is in another file, as in a summary file"));
+        }
+        let start = u64::try_from(first_byte(metadata)).ok().filter(|&start| start < file_size);
+        let (Some(start), Ok(size), Ok(values)) =
+            (start, u64::try_from(metadata.compressed_size()), u64::try_from(metadata.num_values()))
+        else {
+            return Err(corrupt("the footer places it outside the file, which may be truncated"));
+        };
+        Ok(Self {
+            bytes: start..file_size.min(start + size),
+            uncompressed_size: metadata.uncompressed_size().max(0) as u64,
+            values,
+            codec: metadata.compression_codec(),
+            has_dictionary: first_byte(metadata) < metadata.data_page_offset(),
+            is_all_dictionary: is_all_dictionary(metadata),
+            pages: Vec::new(),
+        })
+    }
+
+    /// Adopts an offset index, unless it contradicts the chunk. The scan works without one.
+    pub fn set_offset_index(&mut self, encoded: &[u8], rows: u64) {
+        let Ok(index) = decode_offset_index(encoded) else { return };
+        let locations = index.page_locations();
+        let row_ends = locations.iter().skip(1).map(|page| page.first_row_index as u64).chain([rows]);
+        let pages = locations.iter().zip(row_ends).map(|(page, row_end)| PageLocation {
+            bytes: page.offset as u64..(page.offset as u64).saturating_add(page.compressed_page_size as u64),
+            rows: page.first_row_index as u64..row_end,
+        });
+        let pages: Vec<_> = pages.collect();
+        let is_sound =
+            pages.first().is_some_and(|first| first.rows.start == 0 && first.bytes.start >= self.bytes.start)
+                && pages.last().is_some_and(|last| last.bytes.end <= self.bytes.end)
+                && pages.iter().all(|page| !page.rows.is_empty() && !page.bytes.is_empty())
+                && pages.is_sorted_by(|earlier, later| earlier.bytes.end <= later.bytes.start);
+        if is_sound {
+            self.pages = pages;
+        }
+    }
+
+    /// The bytes that hold `wanted`, of a row group of `rows` rows, each with the rows it serves.
+    pub fn spans(&self, wanted: &Rows, rows: u64) -> Vec<(Range<u64>, Range<u64>)> {
+        let Some(first) = self.pages.first().filter(|_| wanted.count() < rows) else {
+            return vec![(self.bytes.clone(), 0..rows)];
+        };
+        let dictionary = self.bytes.start..first.bytes.start;
+        let mut spans = Vec::from_iter((!dictionary.is_empty()).then_some((dictionary, 0..rows)));
+        for page in self.pages.iter().filter(|page| wanted.overlaps(&page.rows)) {
+            match spans.last_mut() {
+                Some((bytes, rows)) if bytes.end == page.bytes.start => {
+                    (bytes.end, rows.end) = (page.bytes.end, rows.end.max(page.rows.end))
+                }
+                _ => spans.push((page.bytes.clone(), page.rows.clone())),
+            }
+        }
+        spans
+    }
+}
+
+fn is_all_dictionary(metadata: &ColumnChunkMetaData) -> bool {
+    let is_key = |encoding| matches!(encoding, Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY);
+    // Only the encodings of data pages can tell: a dictionary page is itself PLAIN.
+    metadata
+        .page_encoding_stats_mask()
+        .is_some_and(|mask| mask.encodings().next().is_some() && mask.encodings().all(is_key))
+}

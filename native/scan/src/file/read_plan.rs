@@ -1,0 +1,102 @@
+//! Turns the byte ranges that a split needs into requests of a useful size.
+
+use std::ops::Range;
+
+use super::source::ReaderId;
+
+/// Bytes that one reader will ask for.
+pub struct Span {
+    pub reader: ReaderId,
+    pub bytes: Range<u64>,
+    /// The rows of the file that these bytes hold, which tells when they are needed.
+    pub rows: Range<u64>,
+    /// Needed only if some of those rows pass the filter.
+    pub is_late: bool,
+    /// All of its rows need its first bytes.
+    pub starts_with_dictionary: bool,
+}
+
+/// One request.
+pub struct Request {
+    pub bytes: Range<u64>,
+    pub rows: Range<u64>,
+    pub is_late: bool,
+    /// Each reader that needs a part, and where that part ends.
+    pub parts: Vec<(ReaderId, u64)>,
+}
+
+/// What requests cost on a store.
+pub struct Costs {
+    /// Reading a gap up to this size is cheaper than another request.
+    max_gap: u64,
+    max_request: u64,
+    /// A longer span is cut into pieces, or without `plans_long_spans` left to be read on demand.
+    piece: u64,
+    plans_long_spans: bool,
+}
+
+impl Costs {
+    pub const LOCAL: Self =
+        Self { max_gap: 8 << 10, max_request: 1 << 20, piece: 64 << 10, plans_long_spans: false };
+
+    /// Every column holds one piece at a time, so pieces shrink as columns multiply.
+    pub fn remote(columns: usize) -> Self {
+        let piece = ((64 << 20) / columns.max(1) as u64).clamp(256 << 10, 4 << 20);
+        Self { max_gap: piece / 8, max_request: 4 << 20, piece, plans_long_spans: true }
+    }
+}
+
+/// Requests in file order, none overlapping.
+pub fn plan_requests(mut spans: Vec<Span>, costs: &Costs) -> Vec<Request> {
+    spans.sort_by_key(|span| span.bytes.start);
+    let mut requests: Vec<Request> = Vec::new();
+    let mut last_can_grow = false;
+    for span in spans {
+        let length = span.bytes.end.saturating_sub(span.bytes.start);
+        // Only a corrupt footer makes spans overlap. Those are read on demand.
+        if length == 0 || requests.last().is_some_and(|last| span.bytes.start < last.bytes.end) {
+            continue;
+        }
+        let is_short = length <= costs.piece;
+        match requests.last_mut() {
+            Some(last) if is_short && last_can_grow && last.can_absorb(&span, costs) => {
+                last.bytes.end = span.bytes.end;
+                last.rows = last.rows.start.min(span.rows.start)..last.rows.end.max(span.rows.end);
+                last.parts.push((span.reader, span.bytes.end));
+            }
+            _ if is_short || costs.plans_long_spans => {
+                requests.extend(cut(&span, length.div_ceil(costs.piece)))
+            }
+            _ => {}
+        }
+        last_can_grow = is_short;
+    }
+    requests
+}
+
+impl Request {
+    fn can_absorb(&self, span: &Span, costs: &Costs) -> bool {
+        self.is_late == span.is_late
+            && span.bytes.start - self.bytes.end <= costs.max_gap
+            && span.bytes.end - self.bytes.start <= costs.max_request
+    }
+}
+
+fn cut(span: &Span, pieces: u64) -> impl Iterator<Item = Request> {
+    let share = move |whole: &Range<u64>, piece: u64| {
+        let point = |piece| {
+            whole.start
+                + (u128::from(whole.end - whole.start) * u128::from(piece) / u128::from(pieces)) as u64
+        };
+        point(piece)..point(piece + 1)
+    };
+    (0..pieces).map(move |piece| {
+        let bytes = share(&span.bytes, piece);
+        let rows = if piece == 0 && span.starts_with_dictionary {
+            span.rows.clone()
+        } else {
+            share(&span.rows, piece)
+        };
+        Request { parts: vec![(span.reader, bytes.end)], bytes, rows, is_late: span.is_late }
+    })
+}

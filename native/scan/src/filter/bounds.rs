@@ -1,0 +1,190 @@
+//! What statistics say about a column chunk or a page, as far as they can be trusted.
+
+use arrow_array::ArrayRef;
+use arrow_schema::DataType;
+use firesteel_plan::host::Calendar;
+use parquet::basic::{ColumnOrder, Type as Physical};
+use parquet::data_type::AsBytes;
+use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
+use parquet::file::page_index::column_index::ColumnIndexMetaData as Index;
+
+use super::condition::{Check, Condition, NAN_RANK, Scalar};
+use crate::column::Leaf;
+use crate::convert::calendar::{FIRST_MODERN_DAY, FIRST_MODERN_MICROS};
+use crate::convert::{Annotation, Conversion, Step};
+use crate::encoding::values::Values;
+
+/// In the requested type.
+pub struct Bounds {
+    range: Range,
+    may_have_nulls: bool,
+    may_have_values: bool,
+    /// Writers leave NaN out of the range.
+    may_have_nan: bool,
+}
+
+enum Range {
+    Known(Scalar, Scalar),
+    Unknown,
+    /// Converting one of its ends raises an error.
+    Fails,
+}
+
+impl Bounds {
+    /// The outcome that `condition` has for every row, if there is one.
+    pub fn settle(&self, condition: &Condition) -> Option<bool> {
+        let nan = Scalar::Rank(NAN_RANK);
+        let values = match &self.range {
+            _ if matches!(condition.check, Check::IsNull) => (condition.is_negated, !condition.is_negated),
+            Range::Known(min, max) => condition.outcomes_within(min, max),
+            Range::Unknown | Range::Fails => (true, true),
+        };
+        let possible = [
+            (self.may_have_values, values),
+            (self.may_have_values && self.may_have_nan, condition.outcomes_within(&nan, &nan)),
+            (self.may_have_nulls, (condition.accepts_null(), !condition.accepts_null())),
+        ];
+        let outcomes = || possible.iter().filter(|(occurs, _)| *occurs).map(|(_, outcomes)| outcomes);
+        match (outcomes().any(|outcome| outcome.0), outcomes().any(|outcome| outcome.1)) {
+            (false, _) => Some(false),
+            (true, false) => Some(true),
+            (true, true) => None,
+        }
+    }
+
+    /// Whether converting the values raises an error, if the statistics tell.
+    pub fn conversion_fails(&self) -> Option<bool> {
+        match self.range {
+            _ if !self.may_have_values => Some(false),
+            Range::Known(..) => Some(false),
+            Range::Fails => Some(true),
+            Range::Unknown => None,
+        }
+    }
+}
+
+/// Reads the statistics of one leaf.
+pub struct Statistician<'a> {
+    pub leaf: &'a Leaf,
+    pub file: &'a FileMetaData,
+    pub calendar: &'a dyn Calendar,
+}
+
+impl Statistician<'_> {
+    pub fn of_chunk(&self, chunk: &ColumnChunkMetaData) -> Bounds {
+        let statistics = chunk.statistics();
+        let range = statistics.and_then(|statistics| {
+            self.range(
+                statistics.min_bytes_opt()?,
+                statistics.max_bytes_opt()?,
+                statistics.is_min_max_deprecated(),
+            )
+        });
+        let nulls = statistics.and_then(|statistics| statistics.null_count_opt());
+        let nans = statistics.and_then(|statistics| statistics.nan_count_opt());
+        self.bounds(range, nulls, nans, chunk.num_values() as u64)
+    }
+
+    pub fn of_page(&self, index: &Index, page: usize, rows: u64) -> Bounds {
+        macro_rules! range {
+            ($($variant:ident)*) => {
+                match index {
+                    $(Index::$variant(index) => index.min_value(page).zip(index.max_value(page))
+                        .and_then(|(min, max)| self.range(min.as_bytes(), max.as_bytes(), false)),)*
+                    _ => None,
+                }
+            };
+        }
+        let range = range!(BOOLEAN INT32 INT64 FLOAT DOUBLE BYTE_ARRAY FIXED_LEN_BYTE_ARRAY);
+        let count = |counts: Option<&Vec<i64>>| u64::try_from(*counts?.get(page)?).ok();
+        // Writers without statistics have marked full pages as null, with a count that disagrees.
+        let nulls = count(index.null_counts()).filter(|&nulls| !index.is_null_page(page) || nulls == rows);
+        self.bounds(range, nulls, count(index.nan_counts()), rows)
+    }
+
+    fn bounds(&self, range: Option<Range>, nulls: Option<u64>, nans: Option<u64>, values: u64) -> Bounds {
+        let is_float = matches!(self.leaf.descriptor.physical_type(), Physical::FLOAT | Physical::DOUBLE);
+        let is_optional = self.leaf.max_definition > 0;
+        Bounds {
+            may_have_nulls: is_optional && nulls != Some(0),
+            may_have_values: !is_optional || range.is_some() || nulls != Some(values),
+            may_have_nan: is_float && nans != Some(0),
+            range: range.unwrap_or(Range::Unknown),
+        }
+    }
+
+    fn range(&self, min: &[u8], max: &[u8], is_deprecated: bool) -> Option<Range> {
+        let conversion = self
+            .leaf
+            .conversion
+            .as_ref()
+            .filter(|conversion| self.is_order_sound(conversion, is_deprecated))?;
+        let stored = self.stored_pair(min, max)?;
+        if !keeps_order(conversion, &stored)? {
+            return None;
+        }
+        let Ok(converted) = conversion.apply(&stored, self.calendar) else { return Some(Range::Fails) };
+        let (min, max) = (Scalar::at(&converted, 0)?, Scalar::at(&converted, 1)?);
+        // Old writers let one NaN spoil both ends. Unsigned values read as signed may wrap between them.
+        let is_spoilt = converted.data_type().is_floating() && max == Scalar::Rank(NAN_RANK);
+        (min <= max && !is_spoilt).then_some(Range::Known(min, max))
+    }
+
+    /// Whether the writer ordered the values as the requested type does.
+    fn is_order_sound(&self, conversion: &Conversion, is_deprecated: bool) -> bool {
+        let order = self.file.column_order(self.leaf.file_column);
+        // Before column orders existed, everything was compared as signed, bytes too.
+        let has_type_order = !is_deprecated && matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_));
+        match (self.leaf.descriptor.physical_type(), Annotation::of(&self.leaf.descriptor)) {
+            _ if order == ColumnOrder::UNKNOWN => false,
+            (Physical::INT96, _) | (_, Annotation::Null) => false,
+            (_, Annotation::Unsigned { .. }) => has_type_order,
+            (Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY, Annotation::None | Annotation::Text) => {
+                has_type_order
+            }
+            // Until it was renamed parquet-cpp-arrow, that writer compared the bytes of decimals wrongly.
+            (Physical::FIXED_LEN_BYTE_ARRAY, Annotation::Decimal { .. }) => {
+                let is_old_cpp =
+                    self.file.created_by().is_some_and(|writer| writer.starts_with("parquet-cpp version"));
+                has_type_order && conversion.step != Step::Same && !is_old_cpp
+            }
+            // That leaves decimals of varying length, whose truncated ends cannot be recognized.
+            (Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY, _) => false,
+            _ => true,
+        }
+    }
+
+    fn stored_pair(&self, min: &[u8], max: &[u8]) -> Option<ArrayRef> {
+        let mut values = Values::new(self.leaf.layout);
+        for end in [min, max] {
+            if self.leaf.layout.width().is_some_and(|width| width != end.len()) {
+                return None;
+            }
+            match &mut values {
+                Values::Booleans(values) => values.push(end[0] != 0),
+                Values::Four(values) => values.push(i32::from_le_bytes(end.try_into().ok()?)),
+                Values::Eight(values) => values.push(i64::from_le_bytes(end.try_into().ok()?)),
+                Values::Bytes(values) => values.push(end).ok()?,
+                Values::Keys(_) => return None,
+            }
+        }
+        values.into_array(None).ok()
+    }
+}
+
+/// Whether converting keeps every value between the two ends of `stored`.
+fn keeps_order(conversion: &Conversion, stored: &ArrayRef) -> Option<bool> {
+    let (Scalar::Rank(min), Scalar::Rank(max)) = (Scalar::at(stored, 0)?, Scalar::at(stored, 1)?) else {
+        return Some(true);
+    };
+    Some(match conversion.step {
+        Step::Narrow if conversion.target == DataType::Int8 => {
+            i8::try_from(min).is_ok() && i8::try_from(max).is_ok()
+        }
+        Step::Narrow => i16::try_from(min).is_ok() && i16::try_from(max).is_ok(),
+        _ if !conversion.shifts_ancient_values() => true,
+        _ if *stored.data_type() == DataType::Int32 => min >= FIRST_MODERN_DAY.into(),
+        Step::ToFinerUnit => min * 1000 >= FIRST_MODERN_MICROS.into(),
+        _ => min >= FIRST_MODERN_MICROS.into(),
+    })
+}

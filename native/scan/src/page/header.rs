@@ -1,0 +1,99 @@
+//! Page headers.
+
+use crate::thrift::{Fault, Reader, wire};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PageKind {
+    Dictionary,
+    /// Levels and values are compressed together.
+    V1 {
+        repetition_encoding: i32,
+        definition_encoding: i32,
+    },
+    /// Levels come first, and are never compressed.
+    V2 {
+        repetition_bytes: usize,
+        definition_bytes: usize,
+        is_compressed: bool,
+    },
+    /// An index page, or a kind from the future. Readers skip these.
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub struct PageHeader {
+    pub kind: PageKind,
+    pub compressed_size: usize,
+    pub uncompressed_size: usize,
+    pub checksum: Option<u32>,
+    /// Nulls included.
+    pub values: usize,
+    pub encoding: i32,
+}
+
+/// The i32 and boolean fields of a struct, by id.
+#[derive(Default)]
+struct Numbers([Option<i32>; 9]);
+
+impl Numbers {
+    fn collect(&mut self, reader: &mut Reader, id: i32, wire_type: u8) -> Result<(), Fault> {
+        match (self.0.get_mut(id as usize), wire_type) {
+            (Some(slot), wire::I32) => *slot = Some(reader.i32()?),
+            (Some(slot), wire::TRUE | wire::FALSE) => *slot = Some((wire_type == wire::TRUE).into()),
+            _ => reader.skip(wire_type)?,
+        }
+        Ok(())
+    }
+
+    fn required(&self, id: usize) -> Result<i32, Fault> {
+        self.0[id].ok_or(Fault::Malformed)
+    }
+
+    fn size(&self, id: usize) -> Result<usize, Fault> {
+        self.required(id)?.try_into().map_err(|_| Fault::Malformed)
+    }
+}
+
+impl PageHeader {
+    /// The header at the start of `bytes`, and its length. The ids are those of parquet.thrift.
+    pub fn parse(bytes: &[u8]) -> Result<(Self, usize), Fault> {
+        let mut reader = Reader::new(bytes);
+        let [mut page, mut v1, mut dictionary, mut v2] = <[Numbers; 4]>::default();
+        reader.fields(|reader, id, wire_type| {
+            let part = match (id, wire_type) {
+                (5, wire::STRUCT) => &mut v1,
+                (7, wire::STRUCT) => &mut dictionary,
+                (8, wire::STRUCT) => &mut v2,
+                _ => return page.collect(reader, id, wire_type),
+            };
+            reader.fields(|reader, id, wire_type| part.collect(reader, id, wire_type))
+        })?;
+        let (kind, values, encoding) = match page.required(1)? {
+            0 => {
+                let kind = PageKind::V1 {
+                    definition_encoding: v1.required(3)?,
+                    repetition_encoding: v1.required(4)?,
+                };
+                (kind, v1.size(1)?, v1.required(2)?)
+            }
+            2 => (PageKind::Dictionary, dictionary.size(1)?, dictionary.required(2)?),
+            3 => {
+                let (definition_bytes, repetition_bytes) = (v2.size(5)?, v2.size(6)?);
+                let kind =
+                    PageKind::V2 { definition_bytes, repetition_bytes, is_compressed: v2.0[7] != Some(0) };
+                (kind, v2.size(1)?, v2.required(4)?)
+            }
+            _ => (PageKind::Other, 0, 0),
+        };
+        let checksum = page.0[4].map(|checksum| checksum as u32);
+        let header = Self {
+            kind,
+            uncompressed_size: page.size(2)?,
+            compressed_size: page.size(3)?,
+            checksum,
+            values,
+            encoding,
+        };
+        Ok((header, reader.position()))
+    }
+}

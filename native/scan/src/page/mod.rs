@@ -1,0 +1,5 @@
+//! A column chunk as a stream of decompressed pages.
+
+pub mod codec;
+pub mod header;
+pub mod stream;

@@ -1,0 +1,56 @@
+//! How a remote store is asked for bytes.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Int64Array};
+use firesteel_plan::literal::Value;
+use firesteel_plan::{Field, Predicate, Split, TestKind, TypeKind};
+use firesteel_scan::memory_host::MemoryHost;
+use parquet::file::properties::WriterProperties;
+
+use crate::support::{self, Outcome};
+
+/// Reads columns of distinct numbers, and also returns the size of their file.
+fn scan(columns: usize, rows: i64, row_group: usize, filters: Vec<Predicate>) -> (Outcome, u64) {
+    let fields: Vec<_> = (0..columns).map(|n| Field::new(&format!("c{n}"), TypeKind::Long)).collect();
+    let column: ArrayRef = Arc::new(Int64Array::from_iter_values((0..rows).map(|row| row * 7919 % rows)));
+    let properties = WriterProperties::builder()
+        .set_dictionary_enabled(false)
+        .set_max_row_group_row_count(Some(row_group));
+    let file = support::write(&fields, &vec![column; columns], properties);
+    let split = Split { is_local: false, ..MemoryHost::whole_split(&file) };
+    (support::read_splits(&file, &support::plan(&fields, filters), vec![split]).unwrap(), file.len() as u64)
+}
+
+#[test]
+fn a_small_file_takes_one_request() {
+    assert_eq!(scan(10, 1000, 100, Vec::new()).0.metrics.read_requests, 1);
+}
+
+#[test]
+fn small_chunks_share_requests_across_row_groups() {
+    let (outcome, _) = scan(20, 50_000, 1000, Vec::new());
+    assert_eq!(outcome.rows(), 50_000);
+    assert!(outcome.metrics.read_requests <= 4, "{:?}", outcome.metrics);
+}
+
+#[test]
+fn a_large_row_group_is_read_once_ahead_of_need_within_a_bounded_window() {
+    let (outcome, size) = scan(4, 3_000_000, usize::MAX, Vec::new());
+    assert_eq!(outcome.usage.blocking_reads, 1, "only the footer is waited for");
+    assert!(outcome.metrics.bytes_read <= size);
+    assert!(
+        outcome.usage.peak_prefetched <= 36 << 20 && outcome.metrics.peak_memory_bytes <= 24 << 20,
+        "{:?}",
+        outcome.metrics
+    );
+}
+
+#[test]
+fn a_selective_filter_fetches_little_of_the_other_columns() {
+    let (outcome, size) =
+        scan(4, 3_000_000, usize::MAX, vec![support::test(0, TestKind::In, [Value::Integer(1_500_000)])]);
+    assert_eq!(outcome.rows(), 1);
+    assert!(outcome.metrics.bytes_read < size / 2, "{:?}", outcome.metrics);
+    assert!(outcome.usage.blocking_reads <= 3, "{:?}", outcome.usage);
+}
