@@ -1,0 +1,40 @@
+package firesteel;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Properties;
+import org.apache.spark.api.plugin.SparkPlugin;
+
+/** Compares the running Spark and Scala with those that this jar was built for. */
+final class VersionCheck {
+  private static final String BUILT_FOR = "/firesteel/built-for.properties";
+
+  private VersionCheck() {}
+
+  /** The difference and its remedy, or null if the jar suits this Spark. */
+  static String mismatch() {
+    String builtSpark = property(VersionCheck.class, BUILT_FOR, "spark");
+    String builtScala = property(VersionCheck.class, BUILT_FOR, "scala");
+    String spark = property(SparkPlugin.class, "/spark-version-info.properties", "version");
+    String scalaVersion = scala.util.Properties.versionNumberString();
+    if (spark.startsWith(builtSpark + ".") && scalaVersion.startsWith(builtScala + ".")) {
+      return null;
+    }
+    return String.format(
+        "This Firesteel jar is for Spark %s with Scala %s, but this is Spark %s with Scala %s."
+            + " Use the jar that is named for this Spark and Scala.",
+        builtSpark, builtScala, spark, scalaVersion);
+  }
+
+  private static String property(Class<?> owner, String resource, String key) {
+    Properties properties = new Properties();
+    try (InputStream stream = owner.getResourceAsStream(resource)) {
+      if (stream != null) {
+        properties.load(stream);
+      }
+    } catch (IOException e) {
+      return "unknown (" + e + ")";
+    }
+    return properties.getProperty(key, "unknown");
+  }
+}

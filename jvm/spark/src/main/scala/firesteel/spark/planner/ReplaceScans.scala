@@ -1,0 +1,60 @@
+package firesteel.spark.planner
+
+import firesteel.spark.Settings
+import firesteel.spark.plugin.DriverSide
+import firesteel.spark.scan.{FiresteelScanExec, Predicates}
+import org.apache.spark.sql.SparkSession
+import org.apache.spark.sql.catalyst.expressions.{Expression, PlanExpression}
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.execution.{FileSourceScanExec, FilterExec, ProjectExec, SparkPlan}
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
+import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetScan
+
+/** Makes each Parquet scan native, or marks it with the reason why not. It can run twice. */
+final class ReplaceScans(session: SparkSession) extends Rule[SparkPlan] {
+  private def settings = session.sessionState.conf
+
+  override def apply(plan: SparkPlan): SparkPlan =
+    if (Settings.Enabled.in(settings)) replace(plan, None) else plan
+
+  /** `filter` is the condition that rows of `plan` meet next, before anything else can fail. */
+  private def replace(plan: SparkPlan, filter: Option[Expression]): SparkPlan = plan match {
+    case _: NotAcceleratedExec => plan
+    case scan: FileSourceScanExec if scan.relation.fileFormat.isInstanceOf[ParquetFileFormat] =>
+      val replacement = loadObstacle.orElse(ScanSupport.obstacle(scan)) match {
+        case Some(reason) => NotAcceleratedExec(reason, scan)
+        case None         => FiresteelScanExec(scan, filter.toList.flatMap(conditions(_, scan)))
+      }
+      inPlaceOf(scan, replacement)
+    case scan: BatchScanExec if scan.scan.isInstanceOf[ParquetScan] =>
+      inPlaceOf(scan, NotAcceleratedExec(ScanSupport.SourceV2, scan))
+    case FilterExec(condition, _) => plan.mapChildren(replace(_, Some(condition)))
+    // Spark builds the _metadata column between a scan and its filter.
+    case ProjectExec(columns, _: FileSourceScanExec) if columns.forall(FilterOrder.isHarmless) =>
+      plan.mapChildren(replace(_, filter))
+    case _ => plan.mapChildren(replace(_, None))
+  }
+
+  // Adaptive execution finds a node's logical plan in its tags.
+  private def inPlaceOf(original: SparkPlan, replacement: SparkPlan): SparkPlan = {
+    replacement.copyTagsFrom(original)
+    replacement
+  }
+
+  private def conditions(filter: Expression, scan: FileSourceScanExec): Seq[Expression] =
+    if (!settings.parquetFilterPushDown) Nil
+    else {
+      val predicates = Predicates.forPlanning(scan)
+      FilterOrder
+        .movable(filter)
+        // Without reuse, the scan's copy of a subquery could run again and give another value.
+        .filter(settings.subqueryReuseEnabled || !_.exists(_.isInstanceOf[PlanExpression[_]]))
+        .filter(predicates.translate(_).isDefined)
+    }
+
+  private def loadObstacle: Option[String] = DriverSide.loadFailure.map { failure =>
+    if (Settings.Required.in(settings)) throw new IllegalStateException(failure)
+    "the native library did not start, as the driver's log explains"
+  }
+}

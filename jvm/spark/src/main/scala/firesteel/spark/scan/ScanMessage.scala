@@ -1,0 +1,73 @@
+package firesteel.spark.scan
+
+import firesteel.plan.{Column, ReadOptions, RebaseMode, Scan}
+import firesteel.spark.{NativeLiterals, NativeTypes, SparkLine}
+import org.apache.hadoop.conf.Configuration
+import org.apache.spark.SPARK_VERSION
+import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.catalyst.util.ResolveDefaultColumns
+import org.apache.spark.sql.execution.FileSourceScanExec
+import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetOptions}
+import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.sql.types.{StructField, StructType}
+
+/** Describes a scan to native code. */
+private[spark] object ScanMessage {
+  private val RebaseModes = Map(
+    "CORRECTED" -> RebaseMode.REBASE_MODE_CORRECTED,
+    "LEGACY" -> RebaseMode.REBASE_MODE_LEGACY,
+    "EXCEPTION" -> RebaseMode.REBASE_MODE_EXCEPTION
+  )
+
+  def build(scan: FileSourceScanExec, conditions: Seq[Expression], hadoop: Configuration): Scan = {
+    val conf = sessionConf(scan)
+    val builder = Scan.newBuilder.setOptions(options(scan, hadoop))
+    scan.requiredSchema.zip(defaults(scan.requiredSchema)).foreach { case (field, default) =>
+      val column = Column.newBuilder
+        .setField(NativeTypes.toField(field, withIds = conf.parquetFieldIdReadEnabled))
+        .setIsRowIndex(isRowIndex(field))
+      default.foreach(value => column.setDefaultValue(NativeLiterals.toLiteral(value, field.dataType)))
+      builder.addColumns(column)
+    }
+    scan.schema.drop(scan.requiredSchema.length).foreach { field =>
+      builder.addSplitColumns(NativeTypes.toField(field, withIds = false))
+    }
+    val predicates = Predicates.forExecution(scan)
+    conditions.flatMap(predicates.translate).foreach(filter => builder.addFilters(filter))
+    builder.build
+  }
+
+  def sessionConf(scan: FileSourceScanExec): SQLConf = scan.relation.sparkSession.sessionState.conf
+
+  def isRowIndex(field: StructField): Boolean =
+    field.name == ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME
+
+  /** Each column's value in the files that were written before it was added. */
+  def defaults(schema: StructType): Seq[Option[Any]] =
+    ResolveDefaultColumns.existenceDefaultValues(schema).toList.map(Option(_))
+
+  /** The modes for dates and timestamps, then for INT96. None where a mode is misspelled. */
+  def rebaseModes(scan: FileSourceScanExec): (Option[RebaseMode], Option[RebaseMode]) = {
+    val options = new ParquetOptions(scan.relation.options, sessionConf(scan))
+    RebaseModes.get(options.datetimeRebaseModeInRead) ->
+      RebaseModes.get(options.int96RebaseModeInRead)
+  }
+
+  private def options(scan: FileSourceScanExec, hadoop: Configuration): ReadOptions = {
+    val conf = sessionConf(scan)
+    val version = "\\d+".r.findAllIn(SPARK_VERSION).take(3).map(_.toInt).toList.padTo(3, 0)
+    val builder = ReadOptions.newBuilder
+      .setSparkMajor(version(0))
+      .setSparkMinor(version(1))
+      .setSparkPatch(version(2))
+      .setCaseSensitive(conf.caseSensitiveAnalysis)
+      .setIgnoreMissingFieldIds(conf.ignoreMissingParquetFieldId)
+      .setNullStructIfAllFieldsMissing(SparkLine.nullStructIfAllFieldsMissing(conf))
+      .setMaxBatchRows(conf.parquetVectorizedReaderBatchSize)
+      .setVerifyPageChecksums(hadoop.getBoolean("parquet.page.verify-checksum.enabled", false))
+    val (datetime, int96) = rebaseModes(scan)
+    datetime.foreach(builder.setDatetimeRebase)
+    int96.foreach(builder.setInt96Rebase)
+    builder.build
+  }
+}

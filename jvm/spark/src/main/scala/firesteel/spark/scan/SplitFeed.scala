@@ -1,0 +1,107 @@
+package firesteel.spark.scan
+
+import java.io.FileNotFoundException
+import java.nio.ByteBuffer
+
+import scala.util.control.NonFatal
+
+import firesteel.plan.Split
+import firesteel.shim.FiresteelException
+import firesteel.spark.io.{InputFile, ReadAheadPool}
+import org.apache.spark.TaskContext
+import org.apache.spark.sql.execution.datasources.PartitionedFile
+import org.apache.spark.sql.firesteel.SparkInternals
+import org.slf4j.LoggerFactory
+
+/** Hands a task's splits to its fragment one by one, and does for each what `FileScanRDD` does. */
+final class SplitFeed(
+    input: FileInput,
+    files: Array[PartitionedFile],
+    readAhead: ReadAheadPool,
+    task: TaskContext
+) extends AutoCloseable {
+  private val log = LoggerFactory.getLogger(getClass)
+  private val remaining = files.iterator
+  private var current: PartitionedFile = _
+  private var opened: Option[InputFile] = None
+  private var hasRead = false
+
+  /** The last exception that the file caused. Others, such as a kill, are never skipped. */
+  private var fileFault: Throwable = _
+
+  def next(): Option[Split] = {
+    closeFile()
+    while (opened.isEmpty && remaining.hasNext) open(remaining.next())
+    opened.map { file =>
+      val split = Split.newBuilder
+        .setPath(current.urlEncodedPath)
+        .setFileSize(file.size)
+        .setStart(current.start)
+        .setLength(current.length)
+        .setIsLocal(file.isLocal)
+      input.constantsOf(current).foldLeft(split)(_.addConstants(_)).build
+    }
+  }
+
+  def read(offset: Long, target: ByteBuffer): Unit = {
+    val length = target.remaining
+    blamingFile(file.read(offset, target))
+    hasRead = true
+    SparkInternals.addBytesRead(task, length.toLong)
+  }
+
+  def prefetch(offset: Long, length: Int): Unit = file.prefetch(offset, length)
+
+  def cancelPrefetch(offset: Long): Unit = opened.foreach(_.cancelPrefetch(offset))
+
+  /** Runs `work`, whose failure counts as a fault of the current file. */
+  def blamingFile[T](work: => T): T =
+    try work
+    catch {
+      case NonFatal(fault) =>
+        fileFault = fault
+        throw fault
+    }
+
+  /** Returns if the settings say to skip the rest of the split, and throws Spark's error if not. */
+  def skipOrThrow(cause: Throwable): Unit = {
+    // A kill can surface as an I/O error.
+    SparkInternals.throwIfKilled(task)
+    val failure = cause match {
+      case _ if current == null       => throw cause
+      case native: FiresteelException => ReadFailure.ofNative(native, input.requiredSchema)
+      case _ if cause eq fileFault    => ReadFailure.ofFileSystem(cause, whileOpening = !hasRead)
+      case _                          => throw cause
+    }
+    val skip = cause match {
+      case _: FileNotFoundException => input.ignoreMissingFiles
+      case _                        => input.ignoreCorruptFiles && failure.isCorruption
+    }
+    if (!skip) throw failure.toSparkError(current.urlEncodedPath, input)
+    log.warn(s"Skipped the rest of $current: ${failure.explanation}")
+  }
+
+  override def close(): Unit = {
+    SparkInternals.unsetInputFile()
+    closeFile()
+  }
+
+  private def file: InputFile = opened.getOrElse(throw new IllegalStateException("No open split"))
+
+  private def open(split: PartitionedFile): Unit = {
+    SparkInternals.throwIfKilled(task)
+    log.info(s"Reading $split")
+    current = split
+    hasRead = false
+    SparkInternals.setInputFile(split)
+    try
+      opened = Some(blamingFile {
+        InputFile.open(split.toPath, split.fileSize, input.hadoopConf, readAhead, task)
+      })
+    catch { case NonFatal(fault) => skipOrThrow(fault) }
+  }
+
+  private def closeFile(): Unit =
+    try opened.foreach(_.close())
+    finally opened = None
+}

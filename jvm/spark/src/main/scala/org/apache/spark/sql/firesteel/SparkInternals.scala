@@ -1,0 +1,61 @@
+package org.apache.spark.sql.firesteel
+
+import org.apache.spark.{QueryContext, SparkException, SparkThrowable, SparkUpgradeException}
+import org.apache.spark.TaskContext
+import org.apache.spark.memory.TaskMemoryManager
+import org.apache.spark.rdd.InputFileBlockHolder
+import org.apache.spark.sql.SparkSession
+import org.apache.spark.sql.errors.QueryExecutionErrors
+import org.apache.spark.sql.execution.datasources.{DataSourceUtils, PartitionedFile}
+
+/**
+ * The members that Scala keeps within Spark's packages. They are public to the JVM, so this works
+ * from another class loader, which a Java package-private member would not.
+ */
+object SparkInternals {
+  def throwIfKilled(task: TaskContext): Unit = task.killTaskIfInterrupted()
+
+  def memoryManager(task: TaskContext): TaskMemoryManager = task.taskMemoryManager()
+
+  def addBytesRead(task: TaskContext, bytes: Long): Unit =
+    task.taskMetrics().inputMetrics.incBytesRead(bytes)
+
+  def addRecordsRead(task: TaskContext, records: Long): Unit =
+    task.taskMetrics().inputMetrics.incRecordsRead(records)
+
+  /** Sets what `input_file_name()` and its kin return. */
+  def setInputFile(file: PartitionedFile): Unit =
+    InputFileBlockHolder.set(file.urlEncodedPath, file.start, file.length)
+
+  def unsetInputFile(): Unit = InputFileBlockHolder.unset()
+
+  def withActive[T](session: SparkSession)(body: => T): T = session.withActive(body)
+
+  /** A `SparkException` with one of Spark's error classes and a message of our own. */
+  def exception(
+      errorClass: String,
+      parameters: Map[String, String],
+      message: String,
+      cause: Throwable
+  ): SparkException =
+    new SparkException(message, cause, Some(errorClass), parameters, Array.empty[QueryContext])
+
+  /** Spark's refusal to guess the calendar of an ancient value. */
+  def ancientDatetime(format: String, cause: Throwable): RuntimeException = {
+    val original = DataSourceUtils.newRebaseExceptionInRead(format)
+    val errorClass = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.READ_ANCIENT_DATETIME"
+    new SparkUpgradeException(errorClass, parameters(original), cause)
+  }
+
+  def ambiguousName(name: String, matches: String): RuntimeException =
+    QueryExecutionErrors.foundDuplicateFieldInCaseInsensitiveModeError(name, matches)
+
+  def ambiguousFieldId(id: Int, matches: String): RuntimeException =
+    QueryExecutionErrors.foundDuplicateFieldInFieldIdLookupModeError(id, matches)
+
+  def parameters(error: SparkThrowable): Map[String, String] = {
+    val copy = Map.newBuilder[String, String]
+    error.getMessageParameters.forEach((key, value) => copy += key -> value)
+    copy.result()
+  }
+}
