@@ -1,4 +1,5 @@
 import java.util.Arrays;
+import java.util.regex.Pattern;
 import org.apache.spark.launcher.JavaModuleOptions;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -10,6 +11,7 @@ import org.apache.spark.sql.SparkSession;
  */
 public final class Demo {
   private static final String SWITCH = "spark.firesteel.enabled";
+  private static final Pattern NATIVE_NODE = Pattern.compile("(?m)(^|[+:]- )Firesteel");
   private static final int SHOWN_ROWS = 20;
   private static final int SHOWN_CHARACTERS = 28;
   private static final int ROUNDS = 3;
@@ -50,7 +52,11 @@ public final class Demo {
       return;
     }
     result.explain();
-    time(spark, sql);
+    if (NATIVE_NODE.matcher(result.queryExecution().executedPlan().toString()).find()) {
+      time(spark, sql);
+    } else {
+      System.out.println("No part of this plan runs in Firesteel, so there is nothing to compare.");
+    }
   }
 
   /** The engines take turns, so that both gain from the JVM's warming up. */

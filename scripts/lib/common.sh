@@ -50,7 +50,7 @@ build_data_tools() { cargo_in_root build --release --workspace --bins; }
 
 # Maven is short-lived, so the optimizing compiler and a concurrent collector only cost time.
 maven() {
-  MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xss8m ${MAVEN_OPTS:-}" \
+  MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xss8m -Djansi.noreset=true ${MAVEN_OPTS:-}" \
     mvn --batch-mode --no-transfer-progress "$@"
 }
 
