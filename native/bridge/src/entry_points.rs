@@ -4,7 +4,6 @@
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use firesteel_plan::cpu::Level;
 use jni::objects::{JByteArray, JByteBuffer, JClass, JLongArray, JObject, JString};
 use jni::strings::JNIString;
 use jni::sys::{jint, jlong};
@@ -137,14 +136,9 @@ extern "system" fn Java_firesteel_shim_Natives_setLogLevel(_: EnvUnowned, _: JCl
 #[unsafe(no_mangle)]
 extern "system" fn Java_firesteel_shim_Natives_capCpuLevel(env: EnvUnowned, _: JClass, level: JString) {
     guarded(env, |env| {
-        let name = level.try_to_string(env)?;
-        match name.parse::<Level>() {
+        match level.try_to_string(env)?.parse() {
             Ok(level) => firesteel_plan::cpu::cap(level),
-            Err(_) => {
-                let message =
-                    format!("The CPU level must be {} or {}, not `{name}`", Level::Baseline, Level::Avx2);
-                env.throw_new(jni_str!("java/lang/IllegalArgumentException"), JNIString::new(message))?;
-            }
+            Err(why) => env.throw_new(jni_str!("java/lang/IllegalArgumentException"), JNIString::new(why))?,
         }
         Ok(())
     })

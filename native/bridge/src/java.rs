@@ -6,10 +6,9 @@ use std::sync::OnceLock;
 use firesteel_plan::{Error, Failure, FailureKind};
 use jni::errors::Error as JniError;
 use jni::ids::{JMethodID, JStaticMethodID};
-use jni::objects::{Global, JClass, JThrowable};
+use jni::objects::{Global, JClass, JObjectArray, JString, JThrowable};
 use jni::signature::{Primitive, ReturnType};
 use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
-use prost::Message;
 
 use crate::guard::Fault;
 
@@ -52,7 +51,7 @@ pub fn look_up_methods(env: &mut Env, natives: &JClass) -> Result<()> {
         to_exception: env.get_static_method_id(
             natives,
             jni_str!("toException"),
-            jni_sig!("([B)Ljava/lang/Throwable;"),
+            jni_sig!("(ILjava/lang/String;[Ljava/lang/String;[Ljava/lang/String;)Ljava/lang/Throwable;"),
         )?,
         log: env.get_static_method_id(
             natives,
@@ -77,7 +76,7 @@ pub fn look_up_methods(env: &mut Env, natives: &JClass) -> Result<()> {
 /// Runs `body` on the calling thread, which must be a Java thread. Afterwards its local references
 /// are gone and no exception is pending.
 pub fn call<T>(body: impl FnOnce(&mut Env, &Methods) -> Result<T>) -> Result<T, Fault> {
-    const LOCAL_REFERENCES: usize = 8;
+    const LOCAL_REFERENCES: usize = 16;
     JavaVM::singleton()?.with_local_frame(LOCAL_REFERENCES, |env| {
         body(env, methods()?).map_err(|error| match env.exception_occurred() {
             Some(thrown) => {
@@ -91,8 +90,10 @@ pub fn call<T>(body: impl FnOnce(&mut Env, &Methods) -> Result<T>) -> Result<T, 
 
 pub fn exception_for<'local>(env: &mut Env<'local>, failure: &Failure) -> Result<JThrowable<'local>> {
     let methods = methods()?;
-    let encoded = env.byte_array_from_slice(&failure.encode_to_vec())?;
-    let arguments = [JValue::from(&encoded).as_jni()];
+    let message = env.new_string(&failure.message)?;
+    let (column, details) = (string_array(env, &failure.column)?, string_array(env, &failure.details)?);
+    let arguments = [JValue::Int(failure.kind), (&message).into(), (&column).into(), (&details).into()]
+        .map(|value| value.as_jni());
     // SAFETY: the arguments and the result are those of the signature that was looked up.
     unsafe {
         let made = env.call_static_method_unchecked(
@@ -122,6 +123,19 @@ pub fn jni_failure(error: &JniError) -> Error {
         _ => FailureKind::Internal,
     };
     kind.because(format!("a call into the JVM failed: {error}"))
+}
+
+fn string_array<'local>(
+    env: &mut Env<'local>,
+    strings: &[String],
+) -> Result<JObjectArray<'local, JString<'local>>> {
+    let array = JObjectArray::<JString>::new(env, strings.len(), JString::default())?;
+    for (index, string) in strings.iter().enumerate() {
+        let element = env.new_string(string)?;
+        array.set_element(env, index, &element)?;
+        env.delete_local_ref(element);
+    }
+    Ok(array)
 }
 
 fn methods() -> Result<&'static Methods> {

@@ -56,4 +56,6 @@ table = pa.table(
 )
 for encoding in ("dictionary", "plain"):
     path = Path(__file__).parent / f"resources/{encoding}.parquet"
-    pq.write_table(table, path, use_dictionary=encoding == "dictionary", row_group_size=60, store_schema=False)
+    pq.write_table(
+        table, path, use_dictionary=encoding == "dictionary", row_group_size=60, store_schema=False
+    )

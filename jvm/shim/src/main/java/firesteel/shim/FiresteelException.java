@@ -1,6 +1,5 @@
 package firesteel.shim;
 
-import firesteel.plan.Failure;
 import firesteel.plan.FailureKind;
 import java.util.Arrays;
 import java.util.Collections;
@@ -14,11 +13,11 @@ public class FiresteelException extends RuntimeException {
   private final String[] column;
   private final String[] details;
 
-  public FiresteelException(Failure failure) {
-    super(failure.getMessage());
-    kind = failure.getKind();
-    column = failure.getColumnList().toArray(new String[0]);
-    details = failure.getDetailsList().toArray(new String[0]);
+  FiresteelException(FailureKind kind, String message, String[] column, String[] details) {
+    super(message);
+    this.kind = kind;
+    this.column = column;
+    this.details = details;
   }
 
   public FailureKind kind() {

@@ -1,7 +1,6 @@
 package firesteel.shim;
 
-import com.google.protobuf.InvalidProtocolBufferException;
-import firesteel.plan.Failure;
+import firesteel.plan.FailureKind;
 import java.nio.ByteBuffer;
 
 /**
@@ -58,8 +57,9 @@ final class Natives {
   /** Panics, to show that unwinding works on this platform. */
   static native void panic(String message);
 
-  private static Throwable toException(byte[] failure) throws InvalidProtocolBufferException {
-    return new FiresteelException(Failure.parseFrom(failure));
+  private static Throwable toException(
+      int kind, String message, String[] column, String[] details) {
+    return new FiresteelException(FailureKind.forNumber(kind), message, column, details);
   }
 
   private static void log(int level, String target, String message) {

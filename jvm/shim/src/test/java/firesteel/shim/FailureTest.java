@@ -91,6 +91,6 @@ class FailureTest {
   void anUnknownCpuLevelIsRefused() {
     Exception refusal =
         assertThrows(IllegalArgumentException.class, () -> NativeLibrary.capCpuLevel("avx9"));
-    assertTrue(refusal.getMessage().contains("baseline or avx2"), refusal.getMessage());
+    assertTrue(refusal.getMessage().contains("use 'baseline' or 'avx2'"), refusal.getMessage());
   }
 }
