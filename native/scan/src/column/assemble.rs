@@ -68,8 +68,9 @@ impl Assembler<'_> {
         let (Values::Keys(keys), Some(dictionary)) = (&values, reader.dictionary.clone()) else {
             return conversion.apply(&values.into_array(nulls)?, &*self.context.host);
         };
+        let is_column = leaf.path().len() == 1 && slots.repetition == 0;
         match reader.converted_dictionary(leaf, self.context)? {
-            Some(entries) if node.data_type == DataType::Binary && !entries.is_empty() => {
+            Some(entries) if is_column && node.data_type == DataType::Binary && !entries.is_empty() => {
                 let keys = values.into_array(nulls)?.as_primitive::<Int32Type>().clone();
                 // SAFETY: the decoder checked each key against these entries. Null slots hold key 0,
                 // and there is at least one entry.
@@ -93,12 +94,12 @@ impl Assembler<'_> {
         match (&node.data_type, children) {
             (DataType::List(field), [element]) => {
                 let values = self.build(element, elements)?;
-                Ok(Arc::new(ListArray::try_new(typed_like(field, &values), offsets, values, nulls)?))
+                Ok(Arc::new(ListArray::try_new(Arc::clone(field), offsets, values, nulls)?))
             }
             (DataType::Map(field, _), _) => {
                 let DataType::Struct(sides) = field.data_type() else { return Err(inconsistent()) };
                 let entries = self.structure(sides, children, None, elements)?;
-                Ok(Arc::new(MapArray::try_new(typed_like(field, &entries), offsets, entries, nulls, false)?))
+                Ok(Arc::new(MapArray::try_new(Arc::clone(field), offsets, entries, nulls, false)?))
             }
             _ => Err(inconsistent()),
         }
@@ -119,17 +120,8 @@ impl Assembler<'_> {
         {
             return Err(FailureKind::BadData.because("a map has a NULL key"));
         }
-        let fields = fields.iter().zip(&columns).map(|(field, column)| typed_like(field, column)).collect();
-        Ok(StructArray::try_new_with_length(fields, columns, nulls, slots.count)?)
+        Ok(StructArray::try_new_with_length(fields.clone(), columns, nulls, slots.count)?)
     }
-}
-
-/// The field, with the type that `array` has in this batch.
-fn typed_like(field: &arrow_schema::FieldRef, array: &dyn Array) -> arrow_schema::FieldRef {
-    if field.data_type() == array.data_type() {
-        return Arc::clone(field);
-    }
-    Arc::new(field.as_ref().clone().with_data_type(array.data_type().clone()))
 }
 
 /// Which slots are defined up to `definition`.

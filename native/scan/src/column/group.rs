@@ -112,13 +112,10 @@ impl Projection {
     }
 }
 
-/// The one row of `value`, `count` times. Only numbers are worth copying.
+/// The one row of `value`, `count` times. A string is not copied.
 pub fn repeat(value: &ArrayRef, count: usize) -> Result<ArrayRef> {
     let keys = Int32Array::from_value(0, count);
-    if value.logical_null_count() > 0
-        || value.data_type().is_primitive()
-        || *value.data_type() == arrow_schema::DataType::Boolean
-    {
+    if value.logical_null_count() > 0 || *value.data_type() != arrow_schema::DataType::Binary {
         return Ok(take(value, &keys, None)?);
     }
     Ok(Arc::new(DictionaryArray::try_new(keys, Arc::clone(value))?))

@@ -338,8 +338,8 @@ fn look_up<T: Copy>(
         check_keys(&run, entries.len())?;
         match run {
             Run::Repeated { value, count } => out.resize(out.len() + count, entries[value as usize]),
-            // SAFETY: `check_keys` has just shown every key to be below the length of `entries`.
             Run::Values(keys) => {
+                // SAFETY: `check_keys` has just shown every key to be below the length of `entries`.
                 out.extend(keys.iter().map(|&key| unsafe { *entries.get_unchecked(key as usize) }))
             }
         }

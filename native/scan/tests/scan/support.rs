@@ -1,8 +1,5 @@
-use std::sync::Arc;
-
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, ListArray, MapArray, RecordBatch, StructArray, new_empty_array};
-use arrow_schema::{DataType, FieldRef};
+use arrow_array::{Array, ArrayRef, RecordBatch, new_empty_array};
 use arrow_select::concat::concat;
 use arrow_select::take::take;
 use bytes::Bytes;
@@ -52,7 +49,7 @@ impl Outcome {
     }
 
     pub fn column(&self, index: usize, field: &Field) -> ArrayRef {
-        join(self.batches.iter().map(|batch| without_dictionaries(batch.column(index))).collect(), field)
+        join(self.batches.iter().map(|batch| without_dictionary(batch.column(index))).collect(), field)
     }
 }
 
@@ -78,40 +75,8 @@ pub fn read_splits(file: &Bytes, plan: &Scan, splits: Vec<Split>) -> Result<Outc
     Ok(Outcome { batches, metrics: metrics?, usage: host.usage() })
 }
 
-fn without_dictionaries(array: &ArrayRef) -> ArrayRef {
-    let retype = |field: &FieldRef, array: &ArrayRef| {
-        Arc::new(field.as_ref().clone().with_data_type(array.data_type().clone()))
-    };
-    match array.data_type() {
-        DataType::Dictionary(..) => {
-            take(array.as_any_dictionary().values(), array.as_any_dictionary().keys(), None).unwrap()
-        }
-        DataType::List(field) => {
-            let (list, values) =
-                (array.as_list::<i32>(), without_dictionaries(array.as_list::<i32>().values()));
-            Arc::new(ListArray::new(
-                retype(field, &values),
-                list.offsets().clone(),
-                values,
-                list.nulls().cloned(),
-            ))
-        }
-        DataType::Map(field, _) => {
-            let map = array.as_map();
-            let entries = without_dictionaries(&(Arc::new(map.entries().clone()) as ArrayRef));
-            Arc::new(MapArray::new(
-                retype(field, &entries),
-                map.offsets().clone(),
-                entries.as_struct().clone(),
-                map.nulls().cloned(),
-                false,
-            ))
-        }
-        DataType::Struct(fields) => {
-            let columns: Vec<_> = array.as_struct().columns().iter().map(without_dictionaries).collect();
-            let fields = fields.iter().zip(&columns).map(|(field, column)| retype(field, column)).collect();
-            Arc::new(StructArray::new(fields, columns, array.nulls().cloned()))
-        }
-        _ => array.clone(),
-    }
+fn without_dictionary(array: &ArrayRef) -> ArrayRef {
+    array
+        .as_any_dictionary_opt()
+        .map_or_else(|| array.clone(), |keyed| take(keyed.values(), keyed.keys(), None).unwrap())
 }
