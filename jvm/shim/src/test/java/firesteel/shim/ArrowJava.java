@@ -22,7 +22,8 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
-import org.apache.arrow.vector.util.ValueVectorUtility;
+import org.apache.arrow.vector.validate.ValidateVectorBufferVisitor;
+import org.apache.arrow.vector.validate.ValidateVectorDataVisitor;
 
 /** Consumes the library's C structs with Arrow Java, which shares no code with the shim. */
 final class ArrowJava {
@@ -57,7 +58,9 @@ final class ArrowJava {
         // Arrow Java has moved the array out, so only its own release may free the buffers.
         Natives.release(batch);
       }
-      ValueVectorUtility.validateFull(root);
+      // Not validateFull, whose check of types takes every map for a mistyped list.
+      root.accept(new ValidateVectorBufferVisitor(), null);
+      root.accept(new ValidateVectorDataVisitor(), null);
       for (int row = 0; row < root.getValueCount(); row++) {
         firstColumn.add(value(root.getChildrenFromFields().get(0), row, dictionaries));
       }

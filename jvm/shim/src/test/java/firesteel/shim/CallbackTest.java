@@ -15,6 +15,7 @@ import java.lang.ref.WeakReference;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -46,11 +47,13 @@ class CallbackTest {
         "rebaseDays",
         "rebaseMicros"
       })
-  void anExceptionFromAnyCallIsRethrownUnchanged(String method) {
+  void anExceptionFromAnyCallIsRethrownUnchanged(String method, @TempDir Path folder)
+      throws IOException {
+    Path large = padded(PLAIN, folder.resolve("large.parquet"));
     for (int failingCall = 1; ; failingCall++) {
       Error thrown = new Error(method);
       int[] callsLeft = {failingCall};
-      Host real = new RemoteHost(PLAIN, DICTIONARY);
+      Host real = new RemoteHost(large, DICTIONARY);
       Host host =
           (Host)
               Proxy.newProxyInstance(
@@ -201,6 +204,15 @@ class CallbackTest {
     } finally {
       NativeLibrary.setLogSink(null, LogSink.Level.ERROR);
     }
+  }
+
+  /** Moves the footer away from the data, since a small file is read in one request. */
+  private static Path padded(Path file, Path target) throws IOException {
+    ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(file)).order(ByteOrder.LITTLE_ENDIAN);
+    int footerLength = bytes.getInt(bytes.limit() - 8) + 8;
+    byte[] padded = Arrays.copyOf(bytes.array(), 4 << 20);
+    bytes.get(bytes.limit() - footerLength, padded, padded.length - footerLength, footerLength);
+    return Files.write(target, padded);
   }
 
   private static NativeFragment openLegacy(Host host, Field... fields) {
