@@ -28,7 +28,7 @@ def test_a_sound_machine_passes_without_a_warning(own_jar, jdk, tmp_path):
 
 
 def test_a_failed_load_comes_with_its_remedy(own_jar, tmp_path):
-    result = tools.doctor(own_jar, f"-Dfiresteel.tmpdir={tmp_path}/absent")
+    result = tools.doctor(own_jar, f"-Djava.io.tmpdir={tmp_path}/absent")
     assert result.returncode == 1
     assert verdicts(result.stdout) == {"library": "FAIL", "signal state": "ok", "attach": "ok"}
     assert "To fix it, start the JVM with -Dfiresteel.tmpdir=" in result.stdout
@@ -38,7 +38,7 @@ def test_a_disabled_attach_comes_with_its_remedy(own_jar):
     result = tools.doctor(own_jar, "-XX:+DisableAttachMechanism")
     assert result.returncode == 1
     assert verdicts(result.stdout)["attach"] == "FAIL"
-    assert "Remove -Xrs, -XX:+DisableAttachMechanism" in result.stdout
+    assert "Remove -XX:+DisableAttachMechanism" in result.stdout
 
 
 @pytest.mark.parametrize(

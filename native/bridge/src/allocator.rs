@@ -62,3 +62,24 @@ unsafe impl GlobalAlloc for Counting {
         unsafe { System.dealloc(block, layout) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tally_follows_growth_shrinkage_and_refusals() {
+        let counting = Counting::new();
+        let layout = |size| Layout::from_size_align(size, 8).unwrap();
+        // SAFETY: each call gets the live block, with the layout that it last had.
+        unsafe {
+            let block = counting.realloc(counting.alloc_zeroed(layout(100)), layout(100), 1000);
+            let block = counting.realloc(block, layout(1000), 10);
+            assert!(std::hint::black_box(counting.alloc(layout(1 << 62))).is_null());
+            assert_eq!((counting.live_bytes(), counting.peak_bytes()), (10, 1000));
+            counting.dealloc(block, layout(10));
+        }
+        counting.reset_peak();
+        assert_eq!((counting.live_bytes(), counting.peak_bytes()), (0, 0));
+    }
+}

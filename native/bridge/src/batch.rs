@@ -37,3 +37,34 @@ impl Handed for ExportedBatch {
         &LIVE
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::ptr::NonNull;
+    use std::sync::Arc;
+
+    use arrow_array::{ArrayRef, UInt8Array};
+    use arrow_buffer::Buffer;
+
+    use super::*;
+
+    struct PanicsOnDrop([u8; 8]);
+
+    impl Drop for PanicsOnDrop {
+        fn drop(&mut self) {
+            panic!("a buffer's destructor failed");
+        }
+    }
+
+    #[test]
+    fn a_panic_in_a_buffers_destructor_unwinds_to_the_guard() {
+        let owner = Arc::new(PanicsOnDrop([0; 8]));
+        // SAFETY: `owner` keeps its eight bytes alive and unchanged.
+        let buffer = unsafe { Buffer::from_custom_allocation(NonNull::from(&owner.0).cast(), 8, owner) };
+        let column: ArrayRef = Arc::new(UInt8Array::new(buffer.into(), None));
+        let exported =
+            ExportedBatch::new(RecordBatch::try_from_iter([("a", column)]).unwrap(), true).unwrap();
+        assert!(catch_unwind(AssertUnwindSafe(|| drop(exported))).is_err());
+    }
+}

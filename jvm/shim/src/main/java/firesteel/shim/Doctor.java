@@ -105,7 +105,7 @@ final class Doctor {
       fail(
           "attach",
           e.getMessage(),
-          "Remove -Xrs, -XX:+DisableAttachMechanism and agents from the JVM's options, JAVA_TOOL_OPTIONS included, and check that /tmp is writable. If it still fails, report this output as a bug.");
+          "Remove -XX:+DisableAttachMechanism and agents from the JVM's options, JAVA_TOOL_OPTIONS included, and check that /tmp is writable. If it still fails, report this output as a bug.");
     }
   }
 

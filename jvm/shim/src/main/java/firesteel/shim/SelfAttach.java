@@ -2,19 +2,17 @@ package firesteel.shim;
 
 import java.io.File;
 import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.lang.management.ManagementFactory;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.concurrent.TimeUnit;
+import java.util.Scanner;
+import java.util.Timer;
+import java.util.TimerTask;
 
 /**
  * Runs jstack on this JVM. The first attach starts the listener with a SIGQUIT, so it fails if that
  * signal is blocked, which comparing handlers cannot show.
  */
 final class SelfAttach {
-  private static final int TIMEOUT_SECONDS = 60;
+  private static final int TIMEOUT_MILLIS = 60_000;
 
   private final File jstack;
   private final boolean first;
@@ -46,33 +44,24 @@ final class SelfAttach {
   /** Throws unless jstack prints this thread's stack. */
   void dumpThreads() throws IOException {
     String pid = ManagementFactory.getRuntimeMXBean().getName().split("@")[0];
-    Path log = Files.createTempFile("firesteel-jstack-", ".txt");
-    try {
-      await(
-          new ProcessBuilder(jstack.getPath(), pid)
-              .redirectErrorStream(true)
-              .redirectOutput(log.toFile())
-              .start());
-      String output = new String(Files.readAllBytes(log), StandardCharsets.UTF_8);
+    Process child = new ProcessBuilder(jstack.getPath(), pid).redirectErrorStream(true).start();
+    Timer deadline = new Timer(true);
+    deadline.schedule(
+        new TimerTask() {
+          @Override
+          public void run() {
+            child.destroyForcibly();
+          }
+        },
+        TIMEOUT_MILLIS);
+    try (Scanner scanner = new Scanner(child.getInputStream(), "UTF-8").useDelimiter("\\A")) {
+      String output = scanner.hasNext() ? scanner.next() : "it printed nothing in time";
       if (!output.contains(SelfAttach.class.getName() + ".dumpThreads")) {
-        throw new IOException(
-            "jstack failed: " + output.split("\n\\s+at ")[0].trim().replace('\n', ' '));
+        String withoutTrace = output.split("\n\\s+at ")[0];
+        throw new IOException("jstack failed: " + withoutTrace.trim().replace('\n', ' '));
       }
     } finally {
-      Files.deleteIfExists(log);
-    }
-  }
-
-  private static void await(Process child) throws IOException {
-    try {
-      if (!child.waitFor(TIMEOUT_SECONDS, TimeUnit.SECONDS)) {
-        throw new IOException("jstack did not finish in " + TIMEOUT_SECONDS + " seconds");
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new InterruptedIOException("interrupted while waiting for jstack");
-    } finally {
-      child.destroyForcibly();
+      deadline.cancel();
     }
   }
 }
