@@ -67,7 +67,7 @@ public final class SlowFileSystem extends RawLocalFileSystem {
     return MOST_IN_FLIGHT.get();
   }
 
-  /** The Hadoop users that made requests, each with the identity of its credentials. */
+  /** The Hadoop users that made requests. */
   public static String users() {
     return String.join(",", new TreeSet<>(USERS));
   }
@@ -101,8 +101,7 @@ public final class SlowFileSystem extends RawLocalFileSystem {
   }
 
   private static void request() throws IOException {
-    UserGroupInformation user = UserGroupInformation.getCurrentUser();
-    USERS.add(user.getUserName() + "#" + user.hashCode());
+    USERS.add(UserGroupInformation.getCurrentUser().getUserName());
     if (REQUESTS.incrementAndGet() > failingFrom) {
       throw denying ? new AccessControlException("denied") : new IOException("the store is down");
     }

@@ -38,14 +38,17 @@ public final class NativeVector extends ColumnVector {
 
   private int rowCount;
   private boolean mayHaveNulls;
+
   /** Each row's slot, or null if they are the same. */
   private int[] slots;
 
   private int[] slotStorage = new int[0];
+
   /** The index of slot 0 in the three buffers below. */
   private long first;
 
   private long validity;
+
   /** Fixed-width values, or the offsets of strings, arrays and maps. */
   private long values;
 

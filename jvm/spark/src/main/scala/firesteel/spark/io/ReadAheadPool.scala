@@ -25,6 +25,8 @@ final class ReadAheadPool(threads: Int) {
   )
   executor.allowCoreThreadTimeOut(true)
 
+  private[io] def isSaturated: Boolean = executor.getActiveCount >= threads
+
   /** Queues `read`, to run with the calling thread's Hadoop user and class loader. */
   private[io] def submit(read: FutureTask[_]): Unit = {
     val user = UserGroupInformation.getCurrentUser

@@ -65,8 +65,8 @@ private final class RemoteFile(streams: StreamPool, pool: ReadAheadPool, task: T
         case failed: ExecutionException => throw failed.getCause
         case _: TimeoutException =>
           SparkInternals.throwIfKilled(task)
-          // Reads it here if the pool is too busy to have started it. Otherwise does nothing.
-          fetch.run()
+          // Rather than queue behind other tasks' reads. It does nothing once the fetch has started.
+          if (pool.isSaturated) fetch.run()
       }
     }
     bytes

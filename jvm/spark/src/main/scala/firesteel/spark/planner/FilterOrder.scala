@@ -35,13 +35,13 @@ private[planner] object FilterOrder extends PredicateHelper {
   def isHarmless(expression: Expression): Boolean = !expression.exists(isRisky)
 
   private def isRisky(node: Expression): Boolean = node match {
-    case _: Attribute | _: Literal | _: ScalarSubquery | _: Alias             => false
-    case _: GetStructField | _: CreateNamedStruct | _: KnownNotNull           => false
-    case _: And | _: Or | _: Not | _: If | _: CaseWhen | _: Coalesce          => false
-    case _: BinaryComparison | _: In | _: InSet | _: StringPredicate          => false
-    case _: IsNull | _: IsNotNull | _: IsNaN                                  => false
-    case _: Substring | _: Length | _: Year | _: Month | _: DayOfMonth        => false
-    case _: BloomFilterMightContain | _: XxHash64                             => false
+    case _: Attribute | _: Literal | _: ScalarSubquery | _: Alias      => false
+    case _: GetStructField | _: CreateNamedStruct | _: KnownNotNull    => false
+    case _: And | _: Or | _: Not | _: If | _: CaseWhen | _: Coalesce   => false
+    case _: BinaryComparison | _: In | _: InSet | _: StringPredicate   => false
+    case _: IsNull | _: IsNotNull | _: IsNaN                           => false
+    case _: Substring | _: Length | _: Year | _: Month | _: DayOfMonth => false
+    case _: BloomFilterMightContain | _: XxHash64                      => false
     case Like(_, Literal(pattern, StringType), escape) => String.valueOf(pattern).contains(escape)
     case cast: Cast =>
       val (from, to) = (cast.child.dataType, cast.dataType)

@@ -41,8 +41,16 @@ private[planner] object ScanSupport {
   private def settings(scan: FileSourceScanExec, conf: SQLConf): Option[String] = {
     val (datetimeRebase, int96Rebase) = ScanMessage.rebaseModes(scan)
     // Spark's other reader has other rules for converting types.
-    when(!conf.parquetVectorizedReaderEnabled, s"${SQLConf.PARQUET_VECTORIZED_READER_ENABLED.key} is off")
-      .orElse(when(conf.isParquetINT96TimestampConversion, s"${SQLConf.PARQUET_INT96_TIMESTAMP_CONVERSION.key} is on"))
+    when(
+      !conf.parquetVectorizedReaderEnabled,
+      s"${SQLConf.PARQUET_VECTORIZED_READER_ENABLED.key} is off"
+    )
+      .orElse(
+        when(
+          conf.isParquetINT96TimestampConversion,
+          s"${SQLConf.PARQUET_INT96_TIMESTAMP_CONVERSION.key} is on"
+        )
+      )
       .orElse(when(conf.parquetVectorizedReaderBatchSize <= 0, "the batch size is not positive"))
       .orElse(when(datetimeRebase.isEmpty || int96Rebase.isEmpty, "a rebase mode is unknown"))
   }
@@ -59,10 +67,17 @@ private[planner] object ScanSupport {
     else s"is nested, and ${SQLConf.PARQUET_VECTORIZED_READER_NESTED_COLUMN_ENABLED.key} is off"
 
   private def fieldIds(scan: FileSourceScanExec, conf: SQLConf): Option[String] =
-    if (!conf.parquetFieldIdReadEnabled) None
-    else {
-      val malformed = (field: StructField) => Try(NativeTypes.toField(field, withIds = true)).isFailure
-      scan.requiredSchema.find(malformed).map(about(_)("has a malformed field id"))
+    if (conf.parquetFieldIdReadEnabled) {
+      def isMalformed(field: StructField) = Try(
+        NativeTypes.toField(field, withIds = true)
+      ).isFailure
+      scan.requiredSchema.find(isMalformed).map(about(_)("has a malformed field id"))
+    } else {
+      // Spark then matches by name, and yet refuses files that have no ids.
+      when(
+        !conf.ignoreMissingParquetFieldId && ParquetUtils.hasFieldIds(scan.requiredSchema),
+        s"the schema has field ids, and ${SQLConf.PARQUET_FIELD_ID_READ_ENABLED.key} is off"
+      )
     }
 
   private def defaults(scan: FileSourceScanExec): Option[String] =

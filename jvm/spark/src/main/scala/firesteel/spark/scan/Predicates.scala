@@ -35,16 +35,16 @@ private[spark] final class Predicates private (
 
     condition match {
       case _ if depth == 0 => None
-      case _: And     => combine(splitConjunctivePredicates(condition), !negated).map(all)
-      case _: Or      => combine(splitDisjunctivePredicates(condition), negated).map(any)
-      case Not(child) => translate(child, !negated, depth - 1).map(not)
-      case _          => test(condition)
+      case _: And          => combine(splitConjunctivePredicates(condition), !negated).map(all)
+      case _: Or           => combine(splitDisjunctivePredicates(condition), negated).map(any)
+      case Not(child)      => translate(child, !negated, depth - 1).map(not)
+      case _               => test(condition)
     }
   }
 
   private def test(condition: Expression): Option[Predicate] = condition match {
-    case IsNull(Column(column))    => Some(isNull(column))
-    case IsNotNull(Column(column)) => Some(not(isNull(column)))
+    case IsNull(Column(column))     => Some(isNull(column))
+    case IsNotNull(Column(column))  => Some(not(isNull(column)))
     case EqualNullSafe(left, right) => nullSafeEqual(left, right).orElse(nullSafeEqual(right, left))
     case EqualTo(left, right)       => compare(left, right, TEST_KIND_IN, TEST_KIND_IN)
     case LessThan(left, right)      => compare(left, right, TEST_KIND_LESS, TEST_KIND_GREATER)

@@ -68,7 +68,7 @@ private[spark] object ReadFailure {
     def mismatch(stored: String) = decoding(
       new SchemaColumnConvertNotSupportedException(
         column.mkString("[", ", ", "]"),
-        stored,
+        if (stored == "BYTE_ARRAY") "BINARY" else stored, // as parquet-java names it
         requestedType(schema, column).catalogString
       ).initCause(failure)
     )
@@ -81,10 +81,12 @@ private[spark] object ReadFailure {
     (failure.kind, details) match {
       case (FAILURE_KIND_BAD_FOOTER | FAILURE_KIND_NO_FIELD_IDS, _) =>
         opening(new RuntimeException(message))
-      case (FAILURE_KIND_BAD_DATA, _)                   => decoding(failure)
-      case (FAILURE_KIND_TYPE_MISMATCH, stored :: _)    => mismatch(stored)
-      case (FAILURE_KIND_SHAPE_MISMATCH, _)             => opening(new ClassCastException(message))
-      case (FAILURE_KIND_LONG_OVERFLOW, _)              => decoding(new ArithmeticException(message))
+      case (FAILURE_KIND_BAD_DATA, _)                => decoding(failure)
+      case (FAILURE_KIND_TYPE_MISMATCH, stored :: _) => mismatch(stored)
+      case (FAILURE_KIND_SHAPE_MISMATCH, stored :: _) =>
+        val cause = shapeError(stored, requestedType(schema, column), message)
+        opening(cause).copy(isCorruption = cause.isInstanceOf[RuntimeException])
+      case (FAILURE_KIND_LONG_OVERFLOW, _) => decoding(new ArithmeticException(message))
       case (FAILURE_KIND_ANCIENT_DATETIME, format :: _) =>
         decoding(SparkInternals.ancientDatetime(format, failure))
       case (FAILURE_KIND_AMBIGUOUS_NAME, name :: _) =>
@@ -94,6 +96,16 @@ private[spark] object ReadFailure {
       case _ => ReadFailure(failure, message, isCorruption = false)
     }
   }
+
+  /** Spark has no error for this. What it throws depends on which of its checks comes first. */
+  private def shapeError(stored: String, requested: DataType, message: String): Throwable =
+    (stored, requested) match {
+      case ("primitive", _) => new ClassCastException(message)
+      case (_, ArrayType(_: ArrayType | _: MapType | _: StructType, _)) =>
+        new AssertionError(message)
+      case ("struct", _) => new ClassCastException(message)
+      case _             => SparkInternals.unconvertibleSchema(message)
+    }
 
   /** Follows a path in the file, whose lists and maps have levels that Spark's types lack. */
   private def requestedType(dataType: DataType, path: List[String]): DataType =

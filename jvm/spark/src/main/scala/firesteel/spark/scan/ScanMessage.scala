@@ -26,7 +26,8 @@ private[spark] object ScanMessage {
       val column = Column.newBuilder
         .setField(NativeTypes.toField(field, withIds = conf.parquetFieldIdReadEnabled))
         .setIsRowIndex(isRowIndex(field))
-      default.foreach(value => column.setDefaultValue(NativeLiterals.toLiteral(value, field.dataType)))
+      default
+        .foreach(value => column.setDefaultValue(NativeLiterals.toLiteral(value, field.dataType)))
       builder.addColumns(column)
     }
     scan.schema.drop(scan.requiredSchema.length).foreach { field =>

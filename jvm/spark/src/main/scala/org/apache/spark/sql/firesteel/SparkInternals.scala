@@ -1,5 +1,7 @@
 package org.apache.spark.sql.firesteel
 
+import scala.util.Try
+
 import org.apache.spark.{QueryContext, SparkException, SparkThrowable, SparkUpgradeException}
 import org.apache.spark.TaskContext
 import org.apache.spark.memory.TaskMemoryManager
@@ -7,6 +9,7 @@ import org.apache.spark.rdd.InputFileBlockHolder
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.errors.QueryExecutionErrors
 import org.apache.spark.sql.execution.datasources.{DataSourceUtils, PartitionedFile}
+import org.apache.spark.sql.execution.datasources.parquet.ParquetSchemaConverter
 
 /**
  * The members that Scala keeps within Spark's packages. They are public to the JVM, so this works
@@ -52,6 +55,9 @@ object SparkInternals {
 
   def ambiguousFieldId(id: Int, matches: String): RuntimeException =
     QueryExecutionErrors.foundDuplicateFieldInFieldIdLookupModeError(id, matches)
+
+  def unconvertibleSchema(message: String): Throwable =
+    Try(ParquetSchemaConverter.checkConversionRequirement(false, message)).failed.get
 
   def parameters(error: SparkThrowable): Map[String, String] = {
     val copy = Map.newBuilder[String, String]

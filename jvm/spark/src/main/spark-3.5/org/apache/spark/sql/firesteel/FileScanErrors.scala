@@ -9,8 +9,9 @@ import org.apache.spark.sql.execution.datasources.SchemaColumnConvertNotSupporte
 /** The errors that Spark 3.5's `FileScanRDD` makes of a reader's exceptions. */
 object FileScanErrors {
   def ofOpening(cause: Throwable): Throwable = cause match {
-    case missing: FileNotFoundException => QueryExecutionErrors.readCurrentFileNotFoundError(missing)
-    case other                          => other
+    case missing: FileNotFoundException =>
+      QueryExecutionErrors.readCurrentFileNotFoundError(missing)
+    case other => other
   }
 
   def ofDecoding(cause: Throwable, path: String): Throwable = cause match {

@@ -1,0 +1,97 @@
+"""What the Spark tests share beyond `support`: small files, plan nodes and their metrics."""
+
+import time
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import support
+
+needs_spark_4 = pytest.mark.skipif(support.spark_line() == "3.5", reason="Spark 3.5 lacks the feature")
+
+AQE = "spark.sql.adaptive.enabled"
+
+
+def write(path, columns, **options):
+    """Writes a table, or a dict of columns, with pyarrow, and returns the path as text."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path, **options)
+    return str(path)
+
+
+def save(frame, path):
+    """Writes a DataFrame as one file with Spark, and returns the folder as text."""
+    frame.coalesce(1).write.parquet(str(path))
+    return str(path)
+
+
+def reader(spark, path, schema=None, **options):
+    """A function that makes a new DataFrame of the path, as `assert_parity` wants."""
+    return lambda: (spark.read.schema(schema) if schema else spark.read).options(**options).parquet(str(path))
+
+
+@contextmanager
+def tables(spark, *names):
+    try:
+        yield
+    finally:
+        for name in names:
+            spark.sql(f"DROP TABLE IF EXISTS {name}")
+
+
+def nodes(frame, class_name):
+    """The nodes of the executed plan that have this class, through adaptive stages and subqueries."""
+
+    def walk(node):
+        name = node.getClass().getSimpleName()
+        if name == class_name:
+            yield node
+        if name == "AdaptiveSparkPlanExec":
+            yield from walk(node.executedPlan())
+        elif name.endswith("QueryStageExec"):
+            yield from walk(node.plan())
+        for group in (node.children(), node.subqueries()):
+            for index in range(group.size()):
+                yield from walk(group.apply(index))
+
+    return list(walk(frame._jdf.queryExecution().executedPlan()))
+
+
+def metrics_of(node):
+    entries = node.metrics().toList()
+    pairs = (entries.apply(index) for index in range(entries.size()))
+    return {pair._1(): pair._2().value() for pair in pairs}
+
+
+def run_for_metrics(frame):
+    """Runs a query that has one native scan, and returns that scan's metrics."""
+    frame.collect()
+    (scan,) = nodes(frame, "FiresteelScanExec")
+    return metrics_of(scan)
+
+
+def explain(frame, mode):
+    jvm = frame.sparkSession._jvm
+    return jvm.PythonSQLUtils.explainString(frame._jdf.queryExecution(), mode)
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+
+
+def assert_nothing_held(spark):
+    """Waits, because a failed or cancelled job returns before its other tasks have ended."""
+
+    def held():
+        memory = support.native_memory(spark)
+        return memory.reservedBytes(), memory.openFragments(), memory.liveBatches()
+
+    deadline = time.monotonic() + 10
+    while held() != (0, 0, 0) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert held() == (0, 0, 0)

@@ -1,0 +1,26 @@
+"""How large an executor's budget is under each cluster manager."""
+
+import pytest
+
+MIB = 2**20
+OWN, OVERHEAD = "spark.firesteel.memory", "spark.executor.memoryOverhead"
+YARN = {"spark.master": "yarn"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "on_spark_4", "on_spark_3"),
+    [
+        ({"spark.master": "local[2]"}, (4096, OWN), (4096, OWN)),
+        ({"spark.master": "spark://master", OWN: "1g"}, (1024, OWN), (1024, OWN)),
+        (YARN, (4096, OWN), (409.5, OVERHEAD)),
+        (YARN | {OVERHEAD: "10g"}, (4096, OWN), (4096, OWN)),
+        (YARN | {OVERHEAD: "2g", OWN: "1536m"}, (1536, OWN), (1536, OWN)),
+        ({"spark.master": "k8s://api", OVERHEAD: "1024", OWN: "3g"}, (3072, OWN), (1024, OVERHEAD)),
+    ],
+)
+def test_budget_of_an_8_gb_executor(spark, spark_line, settings, on_spark_4, on_spark_3):
+    conf = spark._jvm.org.apache.spark.SparkConf(False).set("spark.executor.memory", "8g")
+    for key, value in settings.items():
+        conf.set(key, value)
+    size = spark._jvm.firesteel.spark.memory.BudgetSize.of(conf, 8192 * MIB)
+    assert (size.bytes() / MIB, size.setting()) == (on_spark_3 if spark_line == "3.5" else on_spark_4)
