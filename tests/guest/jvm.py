@@ -104,9 +104,10 @@ class Jvm:
 
     def jni_warnings(self) -> list[str]:
         """What -Xcheck:jni printed, each with the frame that it is about."""
+        # JDK 8's launcher earns a warning for each argument, before main starts.
+        log = self.log.split("@started", 1)[1]
         return re.findall(
-            r"(?m)^(?:WARNING in native method|WARNING: JNI|FATAL ERROR|Warning: SIG).*(?:\n\tat .*)?",
-            self.log,
+            r"(?m)^(?:WARNING in native|WARNING: JNI|FATAL ERROR|Warning: SIG).*(?:\n\tat .*)?", log
         )
 
     def close(self) -> None:

@@ -23,6 +23,7 @@ public final class Guest {
     try (FileChannel channel = FileChannel.open(Paths.get("/dev/null"))) {
       channel.size();
     }
+    System.out.println("@started");
     BufferedReader commands = new BufferedReader(new InputStreamReader(System.in));
     for (String line = commands.readLine(); line != null; line = commands.readLine()) {
       String[] words = line.split("\t");
