@@ -97,7 +97,8 @@ def test_default_values_that_spark_mishandles(spark):
         spark.sql("""
             ALTER TABLE defaulted ADD COLUMNS (
               xs ARRAY<INT> DEFAULT array(1, 2), m MAP<STRING, INT> DEFAULT map('a', 1),
-              s STRUCT<a: INT, b: STRING> DEFAULT named_struct('a', 1, 'b', 'x'), d DECIMAL(20, 2) DEFAULT 1.5)""")
+              s STRUCT<a: INT, b: STRING> DEFAULT named_struct('a', 1, 'b', 'x'),
+              d DECIMAL(20, 2) DEFAULT 1.5)""")
         # No parity here: Spark 4.1 gives a default map to the first row only, and 3.5 fails on the decimal.
         result = answer(spark, "SELECT xs, m, s, d FROM defaulted")
     assert_native(result.plan)
@@ -129,6 +130,14 @@ def test_file_without_field_ids(spark, tmp_path, by_id, ignore_missing):
     read = reader(spark, write(tmp_path / "t.parquet", {"a": [1]}), with_ids(a=1))
     with conf(spark, {READ_IDS: by_id, IGNORE_MISSING_IDS: ignore_missing}):
         assert_parity(spark, read, fails=not ignore_missing, native=by_id or ignore_missing)
+
+
+def test_one_stored_column_can_fill_two_fields(spark, tmp_path):
+    schema = with_ids(first=1, second=1).add("a", LongType())
+    with conf(spark, {READ_IDS: True}):
+        result = answer(spark, reader(spark, write_with_ids(tmp_path / "t.parquet", a=1, b=2), schema))
+    assert_native(result.plan)
+    assert result.rows == [[10, 10, 10]]
 
 
 def test_ambiguous_field_id(spark, tmp_path):

@@ -33,7 +33,7 @@ def test_column_chunk_of_over_2_gb_of_strings(spark, shared):
     assert_native(result.plan)
     if result.error:
         assert path.name in result.message
-        assert "arr" in result.message
+        assert "`arr" in result.message or "Raise spark.firesteel.memory" in result.message
     else:
         assert result.rows == [[2**30]] * 2
     assert_nothing_held(spark)

@@ -32,7 +32,7 @@ def s3a_jars():
         if not jars[-1].exists():
             goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"
             subprocess.run(
-                ["mvn", "-qB", goal, f"-Dartifact={artifact}", f"-DoutputDirectory={folder}"], check=True
+                ["mvn", "-q", "-B", goal, f"-Dartifact={artifact}", f"-DoutputDirectory={folder}"], check=True
             )
     return os.pathsep.join(map(str, jars))
 

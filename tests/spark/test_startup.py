@@ -59,6 +59,7 @@ def test_budget_cpu_level_logging_and_the_users_extension(small, large):
         print(json.dumps([failure.error, failure.message, held, applied]))"""
     (error, message, held, applied), log = report(script, settings)
     assert (error, held, applied) == ("UNABLE_TO_ACQUIRE_MEMORY", 0, True)
+    assert "large.parquet" in message
     assert "Raise spark.firesteel.memory" in message
     assert "DEBUG native" in log
     assert "with the baseline kernels" in log

@@ -37,7 +37,7 @@ private final class TaskHost(task: TaskContext, splits: SplitFeed, memory: Memor
     if (cancelled) throw new TaskKilledException("the task has ended")
   }
 
-  override def reserveMemory(bytes: Long): Unit = memory.reserve(bytes)
+  override def reserveMemory(bytes: Long): Unit = memory.reserve(bytes, splits.openPath)
 
   override def releaseMemory(bytes: Long): Unit = memory.release(bytes)
 

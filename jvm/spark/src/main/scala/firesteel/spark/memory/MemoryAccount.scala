@@ -6,13 +6,14 @@ import org.apache.spark.sql.firesteel.SparkInternals
 final class MemoryAccount(pool: MemoryPool) extends AutoCloseable {
   private var held = 0L
 
-  def reserve(bytes: Long): Unit = {
+  /** `file` is the one being read, for the message. */
+  def reserve(bytes: Long, file: => Option[String]): Unit = {
     if (!pool.tryTake(bytes)) {
       throw SparkInternals.exception(
         "UNABLE_TO_ACQUIRE_MEMORY",
         Map("requestedBytes" -> bytes.toString, "receivedBytes" -> "0"),
-        s"[UNABLE_TO_ACQUIRE_MEMORY] Firesteel needs $bytes more bytes of native memory. " +
-          pool.remedy,
+        s"[UNABLE_TO_ACQUIRE_MEMORY] Firesteel needs $bytes more bytes of native memory" +
+          file.fold(". ")(path => s" to read $path. ") + pool.remedy,
         null
       )
     }

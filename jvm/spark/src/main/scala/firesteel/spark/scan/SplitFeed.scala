@@ -43,6 +43,8 @@ final class SplitFeed(
     }
   }
 
+  def openPath: Option[String] = opened.map(_ => current.urlEncodedPath)
+
   def read(offset: Long, target: ByteBuffer): Unit = {
     val length = target.remaining
     blamingFile(file.read(offset, target))
