@@ -2,6 +2,6 @@
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
-    prost_build::compile_fds(protox::compile(["firesteel.proto"], ["proto"])?)?;
+    prost_build::compile_fds(protox::compile(["operators.proto"], ["proto"])?)?;
     Ok(())
 }

@@ -3,12 +3,19 @@
 //! A method fails with [`FailureKind::Host`](crate::FailureKind::Host) when the JVM threw. The host
 //! keeps that exception, and rethrows it unchanged when the failure reaches it again.
 
-use crate::{Error, Result, Split};
+use std::path::PathBuf;
+
+use crate::{DeferredRows, Error, Literal, Result, Split};
 
 /// Everything that one fragment needs from the task that runs it.
-pub trait Host: Task + Files + Calendar {}
+pub trait Host: ScanHost + Inputs + Evaluator {}
 
-impl<T: Task + Files + Calendar> Host for T {}
+impl<T: ScanHost + Inputs + Evaluator> Host for T {}
+
+/// The part of the host that a scan needs.
+pub trait ScanHost: Task + Files + Calendar {}
+
+impl<T: Task + Files + Calendar> ScanHost for T {}
 
 /// The Spark task.
 pub trait Task: Send + Sync {
@@ -18,8 +25,32 @@ pub trait Task: Send + Sync {
     /// Takes `bytes` from the memory budget, or fails.
     fn reserve_memory(&self, bytes: u64) -> Result<()>;
 
-    /// Gives back bytes that [`Self::reserve_memory`] took.
+    /// Takes `bytes` for an operator that can spill instead. The host refuses beyond the task's fair
+    /// share, and early enough to leave room for what cannot spill.
+    fn try_reserve_memory(&self, bytes: u64) -> Result<bool>;
+
+    /// Gives back bytes that were reserved.
     fn release_memory(&self, bytes: u64);
+}
+
+/// What a task has besides its files.
+pub trait Inputs: Send + Sync {
+    /// Replaces the contents of `records` with the next records of an [`Input`](crate::Input), each
+    /// after its length in 4 little-endian bytes. Returns false at the end.
+    fn next_records(&self, slot: u32, records: &mut Vec<u8>) -> Result<bool>;
+
+    /// A folder for the next spill file.
+    fn spill_folder(&self) -> Result<PathBuf>;
+
+    /// Charges `bytes` to the executor until it releases the [`SharedTable`](crate::SharedTable).
+    /// The task has just given them back. Returns false if the table is not to be kept.
+    fn keep_shared_table(&self, id: u64, bytes: u64) -> Result<bool>;
+}
+
+/// Spark's own expressions, for the rows that raise an error or are too unusual for a kernel.
+pub trait Evaluator: Send + Sync {
+    /// One value for each row.
+    fn evaluate(&self, rows: &DeferredRows) -> Result<Vec<Literal>>;
 }
 
 /// The task's splits, one at a time. Reads address the current split's file.

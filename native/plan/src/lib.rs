@@ -1,6 +1,7 @@
 //! What the native crates share with the JVM: the protobuf messages, their Arrow meaning, and the
 //! traits through which native code sees its host.
 
+mod batch;
 pub mod cpu;
 mod failure;
 pub mod host;
@@ -9,11 +10,12 @@ pub mod memory;
 mod types;
 mod values;
 
-#[expect(missing_docs, reason = "generated from proto/firesteel.proto")]
+#[expect(missing_docs, reason = "generated from the proto folder")]
 mod messages {
     include!(concat!(env!("OUT_DIR"), "/firesteel.rs"));
 }
 
+pub use batch::{Batch, array_bytes, flatten};
 pub use failure::{Error, Result};
 pub use messages::*;
 pub use types::{MAX_DECIMAL64_DIGITS, child_field, map_entry_fields};

@@ -1,7 +1,7 @@
 //! Accounting for large buffers, against the host's budget.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use crate::host::Task;
 use crate::{FailureKind, Result};
@@ -28,6 +28,16 @@ struct Usage {
     used: u64,
     granted: u64,
     peak: u64,
+    holders: Vec<Weak<Mutex<dyn Spillable>>>,
+}
+
+/// An operator's state, which it locks only while it works on it, and never while it pulls input.
+pub trait Spillable: Send {
+    /// What [`Self::spill`] would free.
+    fn spillable_bytes(&self) -> usize;
+
+    /// Moves the state to disk, or otherwise frees it.
+    fn spill(&mut self) -> Result<()>;
 }
 
 impl Pool {
@@ -50,18 +60,52 @@ impl Pool {
         self.usage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn grow(&self, bytes: u64) -> Result<()> {
+    /// Lets other users of the pool make `holder` spill.
+    pub fn register(&self, holder: Weak<Mutex<dyn Spillable>>) {
+        self.usage().holders.push(holder);
+    }
+
+    /// Grows if the host agrees. `must` makes a refusal an error.
+    fn ask(&self, bytes: u64, must: bool) -> Result<bool> {
         let mut usage = self.usage();
         let wanted = usage.used + bytes;
         if wanted > usage.granted {
             let grant = (wanted - usage.granted).next_multiple_of(GRANT_STEP);
-            self.task.reserve_memory(grant)?;
+            if must {
+                self.task.reserve_memory(grant)?;
+            } else if !self.task.try_reserve_memory(grant)? {
+                return Ok(false);
+            }
             usage.granted += grant;
             RESERVED.fetch_add(grant, Ordering::Relaxed);
         }
         usage.used = wanted;
         usage.peak = usage.peak.max(wanted);
-        Ok(())
+        Ok(true)
+    }
+
+    /// Grows, if need be by spilling the holders of more than `spare_up_to` bytes, largest first.
+    fn ask_or_spill(&self, bytes: u64, spare_up_to: usize) -> Result<bool> {
+        if self.ask(bytes, false)? {
+            return Ok(true);
+        }
+        let holders: Vec<_> = self.usage().holders.iter().filter_map(Weak::upgrade).collect();
+        // One that is locked is the one asking.
+        let mut idle: Vec<_> = holders.iter().filter_map(|holder| holder.try_lock().ok()).collect();
+        idle.retain(|holder| holder.spillable_bytes() > spare_up_to);
+        idle.sort_by_key(|holder| holder.spillable_bytes());
+        while let Some(mut largest) = idle.pop() {
+            largest.spill()?;
+            if self.ask(bytes, false)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Gives the host back what is granted and unused.
+    pub fn trim(&self) {
+        self.release_spare(&mut self.usage());
     }
 
     fn shrink(&self, bytes: u64) {
@@ -84,7 +128,7 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.release_spare(&mut self.usage());
+        self.trim();
     }
 }
 
@@ -99,10 +143,23 @@ impl Reservation {
     #[inline]
     pub fn grow_to(&mut self, bytes: usize) -> Result<()> {
         if bytes > self.bytes {
-            self.pool.grow((bytes - self.bytes) as u64)?;
+            let more = (bytes - self.bytes) as u64;
+            if !self.pool.ask_or_spill(more, GRANT_STEP as usize)? {
+                self.pool.ask(more, true)?;
+            }
             self.bytes = bytes;
         }
         Ok(())
+    }
+
+    /// Holds at least `bytes`, unless the caller should spill instead. Larger holders spill first.
+    #[inline]
+    pub fn try_grow_to(&mut self, bytes: usize) -> Result<bool> {
+        if bytes > self.bytes && !self.pool.ask_or_spill((bytes - self.bytes) as u64, self.bytes)? {
+            return Ok(false);
+        }
+        self.bytes = self.bytes.max(bytes);
+        Ok(true)
     }
 
     /// Holds at most `bytes`.

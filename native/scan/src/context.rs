@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use firesteel_plan::host::Host;
+use firesteel_plan::host::ScanHost;
 use firesteel_plan::memory::{self, Pool, Reservation};
 use firesteel_plan::{Error, FailureKind, Metrics, Result};
 
@@ -12,7 +12,7 @@ use crate::page::codec::Codecs;
 
 /// The state of one split's read that is not tied to a column.
 pub struct Context {
-    pub host: Arc<dyn Host>,
+    pub host: Arc<dyn ScanHost>,
     pub pool: Arc<Pool>,
     pub source: Source,
     pub codecs: Codecs,

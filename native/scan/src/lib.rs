@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
-use firesteel_plan::host::Host;
+use firesteel_plan::host::ScanHost;
 use firesteel_plan::memory::Pool;
 use firesteel_plan::{FailureKind, Field, Metrics, Result, Scan, Split, child_field};
 
@@ -41,7 +41,7 @@ const DEFAULT_BATCH_BYTES: usize = 16 << 20;
 
 /// Reads the splits that a host hands out.
 pub struct ParquetScan {
-    host: Arc<dyn Host>,
+    host: Arc<dyn ScanHost>,
     pool: Arc<Pool>,
     query: Query,
     /// The requested columns, then the split columns.
@@ -62,7 +62,7 @@ struct OpenSplit {
 
 impl ParquetScan {
     /// Checks the plan. Nothing is read until [`Self::next_batch`].
-    pub fn new(plan: &Scan, host: Arc<dyn Host>, pool: Arc<Pool>) -> Result<Self> {
+    pub fn new(plan: &Scan, host: Arc<dyn ScanHost>, pool: Arc<Pool>) -> Result<Self> {
         let requested = plan.columns.iter().map(|column| column.field.clone());
         let fields =
             requested.chain(plan.split_columns.iter().cloned().map(Some)).collect::<Option<Vec<_>>>();

@@ -109,6 +109,10 @@ impl Task for MemoryHost {
         Ok(())
     }
 
+    fn try_reserve_memory(&self, bytes: u64) -> Result<bool> {
+        Ok(self.usage().reserved + bytes <= self.budget / 4 * 3 && self.reserve_memory(bytes).is_ok())
+    }
+
     fn release_memory(&self, bytes: u64) {
         self.state().usage.reserved -= bytes;
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use firesteel_plan::host::Host;
+use firesteel_plan::host::ScanHost;
 use firesteel_plan::memory::Pool;
 use firesteel_plan::{Metrics, Result, Split};
 
@@ -39,7 +39,7 @@ pub struct Source {
 }
 
 struct File {
-    host: Arc<dyn Host>,
+    host: Arc<dyn ScanHost>,
     size: u64,
     bytes_read: u64,
     requests: u64,
@@ -68,7 +68,7 @@ impl File {
 }
 
 impl Source {
-    pub fn new(host: Arc<dyn Host>, pool: &Arc<Pool>, split: &Split) -> Self {
+    pub fn new(host: Arc<dyn ScanHost>, pool: &Arc<Pool>, split: &Split) -> Self {
         Self {
             file: File { host, size: split.file_size, bytes_read: 0, requests: 0 },
             pool: Arc::clone(pool),

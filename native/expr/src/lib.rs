@@ -1,0 +1,3 @@
+//! Spark's expressions and aggregate functions.
+
+pub mod aggregate;

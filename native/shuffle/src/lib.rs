@@ -1,0 +1,1 @@
+//! Partitioning and the block format.
