@@ -45,6 +45,14 @@ object Settings {
       Math.toIntExact(positive(text.toLong))
     )
 
+  /** `name` is as in docs/operators.md. */
+  def expression(name: String): Setting[Boolean] =
+    switch(s"spark.firesteel.expression.$name", default = true)
+
+  /** Whether operators of one kind, such as "join", may run natively. */
+  def operator(kind: String): Setting[Boolean] =
+    switch(s"spark.firesteel.operator.$kind", default = true)
+
   private def switch(key: String, default: Boolean) =
     new Setting(key, default, "true or false")(_.toBoolean)
 

@@ -1,0 +1,69 @@
+package firesteel.spark.expr
+
+import scala.collection.mutable
+
+import firesteel.plan.{Call, EvalMode => Mode, Expr}
+import firesteel.spark.{NativeLiterals, NativeTypes}
+import org.apache.spark.sql.catalyst.expressions.{ScalarSubquery => _, _}
+import org.apache.spark.sql.execution.ScalarSubquery
+import org.apache.spark.sql.types.StructField
+
+/** Encodes the expressions of one fragment, and keeps Spark's own for the rows that are deferred. */
+final class ExprEncoder {
+  private val templates = mutable.ArrayBuffer.empty[HostExpressions.Template]
+
+  /** Equal expressions get one id, so that native code can tell that they are equal. */
+  private val hostIds = mutable.HashMap.empty[Expression, Int]
+
+  /** `expression` must have no obstacle, and its subqueries must have run. */
+  def encode(expression: Expression, input: Seq[Attribute]): Expr =
+    encodeNode(expression, new AttributeSeq(input))
+
+  /** The id under which the host evaluates `expression` on values given for all its children. */
+  def register(expression: Expression): Int = add(expression, keep = _ => false)
+
+  def hostExpressions: HostExpressions = new HostExpressions(templates.toVector)
+
+  private def encodeNode(node: Expression, input: AttributeSeq): Expr = {
+    def typed =
+      Expr.newBuilder.setType(NativeTypes.toField(StructField("", node.dataType), withIds = false))
+    def call(function: String, arguments: Seq[Expression], mode: Mode, hostId: Int) = {
+      val builder = Call.newBuilder.setFunction(function).setMode(mode).setHostId(hostId)
+      arguments.foreach(argument => builder.addArguments(encodeNode(argument, input)))
+      typed.setCall(builder).build
+    }
+    node match {
+      case Alias(child, _)       => encodeNode(child, input)
+      case column: BoundReference => typed.setColumn(column.ordinal).build
+      case column: Attribute =>
+        val position = input.indexOf(column.exprId)
+        require(position >= 0, s"$column is not among ${input.attrs.mkString(", ")}")
+        typed.setColumn(position).build
+      case _: Literal | _: ScalarSubquery =>
+        typed.setLiteral(NativeLiterals.toLiteral(node.eval(), node.dataType)).build
+      case _ =>
+        Expressions.translate(node) match {
+          case Left(reason)              => throw new IllegalArgumentException(reason)
+          case Right((_, SameAs(other))) => encodeNode(other, input)
+          case Right((_, NativeOn(function, arguments))) =>
+            call(function, arguments, Mode.EVAL_MODE_LEGACY, ExprEncoder.NoHostId)
+          case Right((_, Native(function, mode, options))) =>
+            // Some expressions insist on a constant argument.
+            val hostId = hostIds.getOrElseUpdate(node, add(node, keep = _.isInstanceOf[Literal]))
+            call(function, node.children ++ options, mode, hostId)
+        }
+    }
+  }
+
+  private def add(node: Expression, keep: Expression => Boolean): Int = {
+    val children = node.children.zipWithIndex.map { case (child, position) =>
+      if (keep(child)) child else BoundReference(position, child.dataType, child.nullable)
+    }
+    templates += new HostExpressions.Template(node.withNewChildren(children))
+    templates.length - 1
+  }
+}
+
+private object ExprEncoder {
+  private val NoHostId = -1
+}

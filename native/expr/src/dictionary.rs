@@ -1,0 +1,92 @@
+//! Evaluates a function of one dictionary-encoded column once for each entry.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, DictionaryArray, Int32Array};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::DataType;
+use arrow_select::take::take;
+use firesteel_plan::Result;
+
+use crate::loops;
+
+/// What one call knows about the dictionary that it saw last.
+#[derive(Default)]
+pub struct EntryCache {
+    /// Holding the entries keeps their addresses from being reused.
+    entries: Option<BinaryArray>,
+    state: State,
+}
+
+enum State {
+    /// Evaluating the entries pays once there were as many rows.
+    Counting { rows: usize },
+    Evaluated(ArrayRef),
+    /// Some entry needs Spark, which must see only those that rows use.
+    Unusable,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self::Counting { rows: 0 }
+    }
+}
+
+impl EntryCache {
+    /// The result for each row of `column`, or `None` if the rows are to be evaluated instead. A
+    /// NULL key gives NULL. `evaluate` gives `None` if it cannot answer for all entries.
+    pub fn apply(
+        &mut self,
+        column: &DictionaryArray<Int32Type>,
+        evaluate: impl FnOnce(&ArrayRef) -> Option<ArrayRef>,
+    ) -> Result<Option<ArrayRef>> {
+        let Some(entries) = column.values().as_binary_opt::<i32>().filter(|entries| !entries.is_empty()) else {
+            return Ok(None);
+        };
+        if !self.entries.as_ref().is_some_and(|known| is_same(known, entries)) {
+            *self = Self { entries: Some(entries.clone()), state: State::default() };
+        }
+        if let State::Counting { rows } = &mut self.state {
+            *rows += column.len();
+            if *rows >= entries.len() {
+                self.state = evaluate(column.values()).map_or(State::Unusable, State::Evaluated);
+            }
+        }
+        match &self.state {
+            State::Evaluated(results) => look_up(results, column).map(Some),
+            _ => Ok(None),
+        }
+    }
+}
+
+fn is_same(known: &BinaryArray, entries: &BinaryArray) -> bool {
+    known.offsets().ptr_eq(entries.offsets()) && known.values().ptr_eq(entries.values())
+}
+
+fn look_up(results: &ArrayRef, column: &DictionaryArray<Int32Type>) -> Result<ArrayRef> {
+    let keys = column.keys();
+    Ok(match results.data_type() {
+        DataType::Binary if results.null_count() == 0 => Arc::new(column.with_values(Arc::clone(results))),
+        DataType::Boolean => {
+            let nulls = results.nulls().map(|nulls| NullBuffer::new(look_up_bits(nulls.inner(), keys)));
+            let nulls = NullBuffer::union(nulls.as_ref(), keys.nulls());
+            Arc::new(BooleanArray::new(look_up_bits(results.as_boolean().values(), keys), nulls))
+        }
+        _ => take(results, keys, None)?,
+    })
+}
+
+/// The key under a NULL is arbitrary.
+fn look_up_bits(bits: &BooleanBuffer, keys: &Int32Array) -> BooleanBuffer {
+    if bits.len() <= 32 {
+        let word = bits.bit_chunks().remainder_bits() as u32;
+        return loops::test(keys.values(), move |key| word.wrapping_shr(key as u32) & 1 != 0);
+    }
+    let (bytes, offset, last) = (bits.values(), bits.offset(), bits.len() - 1);
+    loops::test(keys.values(), move |key| {
+        let bit = offset + (key as usize).min(last);
+        bytes[bit / 8] >> (bit % 8) & 1 != 0
+    })
+}

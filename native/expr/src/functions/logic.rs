@@ -1,0 +1,42 @@
+//! Three-valued logic, and tests for NULL.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use firesteel_plan::Result;
+
+use crate::kernel::{Arguments, Function, Order, Output, Signature};
+use crate::value::Value;
+
+pub fn build(call: &Signature) -> Result<Option<Function>> {
+    Ok(Some(match call.name {
+        "and" => Function::with_nulls(|args| connect(args, false)).in_order(Order::While(is_not::<false>)),
+        "or" => Function::with_nulls(|args| connect(args, true)).in_order(Order::While(is_not::<true>)),
+        "not" => Function::strict(|args| Ok(args.values[0].rows_that_are(false, args.rows).into())),
+        "is_null" => null_test(|args| Ok((!&args.values[0].valid_rows(args.rows)).into())),
+        "is_not_null" => null_test(|args| Ok(args.values[0].valid_rows(args.rows).into())),
+        _ => return Ok(None),
+    }))
+}
+
+fn null_test(kernel: fn(&Arguments) -> Result<Output>) -> Function {
+    Function::with_nulls(kernel).taking_narrow().taking_dictionaries()
+}
+
+fn is_not<const DECISIVE: bool>(value: &Value, rows: usize) -> Result<Option<BooleanBuffer>> {
+    Ok(Some(!&value.rows_that_are(DECISIVE, rows)))
+}
+
+/// Any number of operands, of which one that is `decisive` settles the result.
+fn connect(args: &Arguments, decisive: bool) -> Result<Output> {
+    let mut decided = BooleanBuffer::new_unset(args.rows);
+    let mut known = None;
+    for value in args.values {
+        decided = &decided | &value.rows_that_are(decisive, args.rows);
+        known = NullBuffer::union(known.as_ref(), value.nulls(args.rows).as_ref());
+    }
+    let nulls = known.map(|known| NullBuffer::new(known.inner() | &decided));
+    let answers = if decisive { decided } else { !&decided };
+    Ok((Arc::new(BooleanArray::new(answers, nulls)) as ArrayRef).into())
+}

@@ -1,0 +1,152 @@
+//! Loops over every row, NULL or not, that the compiler can vectorize. Their closures must not
+//! branch or panic, whatever the value.
+
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+
+use crate::value::Numbers;
+
+/// Results, and the rows whose result is not to be trusted.
+pub struct Flagged<T> {
+    pub values: Vec<T>,
+    /// `None` if there is no such row.
+    pub flagged: Option<BooleanBuffer>,
+}
+
+impl<T> Flagged<T> {
+    /// Whether a row that is not NULL is flagged.
+    pub fn flags_any_of(&self, nulls: Option<&NullBuffer>) -> bool {
+        let Some(flagged) = &self.flagged else { return false };
+        nulls.is_none_or(|nulls| (flagged & nulls.inner()).count_set_bits() > 0)
+    }
+}
+
+/// Runs `work`, which must be inlined, with the widest instructions in use.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if firesteel_plan::cpu::level() == firesteel_plan::cpu::Level::Avx2 {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the level is never above what the CPU supports.
+        return unsafe { with_avx2(work) };
+    }
+    work()
+}
+
+/// `collect`, but always inlined, so that it is compiled for the caller's instructions.
+#[inline(always)]
+fn gather<R>(items: impl ExactSizeIterator<Item = (R, bool)>) -> (Vec<R>, bool) {
+    let mut values = Vec::with_capacity(items.len());
+    let (mut written, mut any) = (0, false);
+    for (slot, (value, flag)) in values.spare_capacity_mut().iter_mut().zip(items) {
+        slot.write(value);
+        any |= flag;
+        written += 1;
+    }
+    // SAFETY: the loop initialized the first `written` slots.
+    unsafe { values.set_len(written) };
+    (values, any)
+}
+
+#[inline(never)]
+fn gather_one<A: Copy, R>(values: &[A], f: impl Fn(A) -> (R, bool)) -> (Vec<R>, bool) {
+    vectorized(
+        #[inline(always)]
+        move || gather(values.iter().map(|&value| f(value))),
+    )
+}
+
+pub fn map<A: Copy, R>(values: &[A], f: impl Fn(A) -> R) -> Vec<R> {
+    gather_one(values, move |value| (f(value), false)).0
+}
+
+/// `f` gives a result and a flag. Which rows are flagged is worked out only if there are any.
+pub fn try_map<A: Copy, R>(values: &[A], f: impl Fn(A) -> (R, bool)) -> Flagged<R> {
+    let (results, any) = gather_one(values, &f);
+    let flagged = any.then(|| flags(values.len(), &|row| f(values[row]).1));
+    Flagged { values: results, flagged }
+}
+
+pub fn map2<A: Copy, B: Copy, R>(left: Numbers<A>, right: Numbers<B>, f: impl Fn(A, B) -> R) -> Vec<R> {
+    gather_two(left.values, right.values, &move |a, b| (f(a, b), false)).0
+}
+
+/// [`try_map`] for two arguments.
+pub fn try_map2<A: Copy, B: Copy, R>(
+    left: Numbers<A>,
+    right: Numbers<B>,
+    f: impl Fn(A, B) -> (R, bool),
+) -> Flagged<R> {
+    let (values, any) = gather_two(left.values, right.values, &f);
+    let flagged = any.then(|| flags(values.len(), &|row| f(left.get(row), right.get(row)).1));
+    Flagged { values, flagged }
+}
+
+#[inline(never)]
+fn gather_two<A: Copy, B: Copy, R>(left: &[A], right: &[B], f: &impl Fn(A, B) -> (R, bool)) -> (Vec<R>, bool) {
+    match (left, right) {
+        (_, &[b]) => gather_one(left, move |a| f(a, b)),
+        (&[a], _) => gather_one(right, move |b| f(a, b)),
+        _ => vectorized(
+            #[inline(always)]
+            move || gather(left.iter().zip(right).map(|(&a, &b)| f(a, b))),
+        ),
+    }
+}
+
+#[cold]
+fn flags(rows: usize, is_flagged: &dyn Fn(usize) -> bool) -> BooleanBuffer {
+    BooleanBuffer::collect_bool(rows, is_flagged)
+}
+
+/// Up to 64 answers as bits.
+#[inline(always)]
+fn pack(answers: impl Iterator<Item = bool>) -> u64 {
+    let mut bytes = [0_u8; 64];
+    for (byte, answer) in bytes.iter_mut().zip(answers) {
+        *byte = u8::from(answer);
+    }
+    let mut word = 0;
+    for (index, eight) in bytes.as_chunks::<8>().0.iter().enumerate() {
+        // The product has the low bit of each byte in its top byte.
+        word |= u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (8 * index);
+    }
+    word
+}
+
+/// The rows for which `f` holds.
+#[inline(never)]
+pub fn test<A: Copy>(values: &[A], f: impl Fn(A) -> bool) -> BooleanBuffer {
+    let mut words = vec![0_u64; values.len().div_ceil(64)];
+    vectorized(
+        #[inline(always)]
+        || {
+            for (word, chunk) in words.iter_mut().zip(values.chunks(64)) {
+                *word = pack(chunk.iter().map(|&value| f(value)));
+            }
+        },
+    );
+    BooleanBuffer::new(Buffer::from_vec(words), 0, values.len())
+}
+
+/// [`test`] for two arguments.
+#[inline(never)]
+pub fn test2<A: Copy, B: Copy>(left: Numbers<A>, right: Numbers<B>, f: impl Fn(A, B) -> bool) -> BooleanBuffer {
+    let (left, right) = match (left.values, right.values) {
+        (left, &[b]) => return test(left, move |a| f(a, b)),
+        (&[a], right) => return test(right, move |b| f(a, b)),
+        columns => columns,
+    };
+    let mut words = vec![0_u64; left.len().div_ceil(64)];
+    vectorized(
+        #[inline(always)]
+        || {
+            for (word, (left, right)) in words.iter_mut().zip(left.chunks(64).zip(right.chunks(64))) {
+                *word = pack(left.iter().zip(right).map(|(&a, &b)| f(a, b)));
+            }
+        },
+    );
+    BooleanBuffer::new(Buffer::from_vec(words), 0, left.len())
+}

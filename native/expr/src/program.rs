@@ -1,0 +1,300 @@
+//! Compiles expression trees into one graph, and evaluates it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::DataType;
+use firesteel_plan::host::Evaluator;
+use firesteel_plan::{Batch, Expr, Result, expr, flatten};
+use prost::Message;
+
+use crate::arrays::{malformed, relabel, with_nulls};
+use crate::dictionary::EntryCache;
+use crate::kernel::{Arguments, Function, Order, Output, Signature};
+use crate::value::{Value, can_be_narrow};
+use crate::{defer, functions};
+
+const MAX_DEPTH: usize = 64;
+
+pub type NodeId = usize;
+
+/// The rows that Spark would evaluate an expression for. `None` is all of them.
+type Reach<'a> = Option<&'a BooleanBuffer>;
+
+pub struct Program {
+    nodes: Vec<Node>,
+    /// What changes as calls are evaluated, apart so that `nodes` can be borrowed meanwhile.
+    callees: Vec<Callee>,
+    spark: Arc<dyn Evaluator>,
+}
+
+struct Node {
+    kind: Kind,
+    data_type: DataType,
+    is_shared: bool,
+}
+
+enum Kind {
+    Column(usize),
+    Literal(Value),
+    Call { arguments: Vec<NodeId>, callee: usize },
+}
+
+struct Callee {
+    function: Function,
+    host_id: u32,
+    entries: EntryCache,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    Column(u32),
+    Literal(Vec<u8>),
+    Call { function: &'a str, mode: i32, host_id: u32, arguments: Vec<NodeId> },
+}
+
+impl Program {
+    /// The program, and the node of each expression.
+    pub fn compile(exprs: &[Expr], spark: Arc<dyn Evaluator>) -> Result<(Self, Vec<NodeId>)> {
+        let mut program = Self { nodes: Vec::new(), callees: Vec::new(), spark };
+        let mut known = HashMap::new();
+        let roots = exprs.iter().map(|expr| program.add(expr, MAX_DEPTH, &mut known));
+        let roots = roots.collect::<Result<_>>()?;
+        Ok((program, roots))
+    }
+
+    fn add<'a>(
+        &mut self,
+        expr: &'a Expr,
+        levels: usize,
+        known: &mut HashMap<(Identity<'a>, DataType), NodeId>,
+    ) -> Result<NodeId> {
+        let (Some(field), Some(kind), 1..) = (&expr.r#type, &expr.kind, levels) else {
+            return Err(malformed("it is incomplete or too deep"));
+        };
+        let data_type = field.arrow_type()?;
+        let mut arguments = Vec::new();
+        let identity = match kind {
+            &expr::Kind::Column(position) => Identity::Column(position),
+            // The kind tells a string from a binary, and bytes tell 0.0 from -0.0.
+            expr::Kind::Literal(_) => Identity::Literal(expr.encode_to_vec()),
+            expr::Kind::Call(call) => {
+                for argument in &call.arguments {
+                    arguments.push(self.add(argument, levels - 1, known)?);
+                }
+                let (mode, host_id) = (call.mode, call.host_id);
+                Identity::Call { function: &call.function, mode, host_id, arguments: arguments.clone() }
+            }
+        };
+        let identity = (identity, data_type.clone());
+        if let Some(&id) = known.get(&identity) {
+            self.nodes[id].is_shared = true;
+            return Ok(id);
+        }
+        let kind = match kind {
+            &expr::Kind::Column(position) => Kind::Column(position as usize),
+            expr::Kind::Literal(literal) => {
+                let value = Value::scalar(literal.to_array(&data_type)?);
+                Kind::Literal(if can_be_narrow(&data_type) { value.narrow() } else { value })
+            }
+            expr::Kind::Call(call) => {
+                let (name, mode) = (call.function.as_str(), call.mode());
+                let function = functions::build(&Signature { name, mode, result: field, arguments: &call.arguments })?;
+                self.callees.push(Callee { function, host_id: call.host_id, entries: EntryCache::default() });
+                Kind::Call { arguments, callee: self.callees.len() - 1 }
+            }
+        };
+        self.nodes.push(Node { kind, data_type, is_shared: false });
+        known.insert(identity, self.nodes.len() - 1);
+        Ok(self.nodes.len() - 1)
+    }
+
+    pub fn run<'a>(&'a mut self, batch: &'a Batch) -> Run<'a> {
+        let Self { nodes, callees, spark } = self;
+        Run { nodes, callees, spark: &**spark, batch, shared: vec![None; nodes.len()], omissions: 0 }
+    }
+}
+
+/// The rows in both sets.
+pub fn narrowed(reach: Reach, passed: Option<BooleanBuffer>) -> Option<BooleanBuffer> {
+    match (reach, passed) {
+        (Some(reach), Some(passed)) => Some(reach & &passed),
+        (None, Some(passed)) => (passed.count_set_bits() < passed.len()).then_some(passed),
+        (reach, None) => reach.cloned(),
+    }
+}
+
+fn is_empty(rows: &BooleanBuffer) -> bool {
+    rows.set_indices().next().is_none()
+}
+
+/// The evaluation of one batch.
+pub struct Run<'a> {
+    nodes: &'a [Node],
+    callees: &'a mut [Callee],
+    spark: &'a dyn Evaluator,
+    batch: &'a Batch,
+    shared: Vec<Option<Value>>,
+    /// How often work was left undone for rows out of reach. Such a result cannot be shared.
+    omissions: usize,
+}
+
+impl<'a> Run<'a> {
+    pub fn data_type(&self, id: NodeId) -> &'a DataType {
+        &self.nodes[id].data_type
+    }
+
+    /// The value is arbitrary in the rows out of `reach`, and these raise no error.
+    pub fn evaluate(&mut self, id: NodeId, reach: Reach) -> Result<Value> {
+        let node = &self.nodes[id];
+        let (arguments, callee) = match &node.kind {
+            Kind::Literal(value) => return Ok(value.clone()),
+            &Kind::Column(position) => {
+                let column = self.batch.columns.get(position).ok_or_else(|| malformed("no such column"))?;
+                return Ok(Value::column(Arc::clone(column)));
+            }
+            Kind::Call { arguments, callee } => (arguments, *callee),
+        };
+        if let Some(value) = &self.shared[id] {
+            return Ok(value.clone());
+        }
+        if self.batch.rows == 0 || reach.is_some_and(is_empty) {
+            self.omissions += 1;
+            return Ok(Value::null(&node.data_type));
+        }
+        let omissions = self.omissions;
+        let values = self.evaluate_arguments(arguments, self.callees[callee].function.order, reach)?;
+        let value = match self.call_on_entries(callee, arguments, &values, &node.data_type)? {
+            Some(array) => Value::column(array),
+            None => self.call_on_rows(callee, arguments, values, &node.data_type, reach)?,
+        };
+        if node.is_shared && (reach.is_none() || self.omissions == omissions) {
+            self.shared[id] = Some(value.clone());
+        }
+        Ok(value)
+    }
+
+    fn evaluate_arguments(&mut self, arguments: &[NodeId], order: Order, reach: Reach) -> Result<Vec<Value>> {
+        let rows = self.batch.rows;
+        let mut ids = arguments.to_vec();
+        if matches!(order, Order::Backwards(_)) {
+            ids.reverse();
+        }
+        // Columns and literals cannot fail, so guards are needed only up to the last call.
+        let last_call = ids.iter().rposition(|&id| matches!(self.nodes[id].kind, Kind::Call { .. }));
+        let mut values = Vec::with_capacity(ids.len());
+        let mut remaining = reach.cloned();
+        let mut branch = None;
+        for (position, &id) in ids.iter().enumerate() {
+            let value = self.evaluate(id, branch.take().as_ref().or(remaining.as_ref()))?;
+            match order {
+                _ if Some(position) >= last_call => {}
+                Order::While(guard) | Order::Backwards(guard) => {
+                    remaining = narrowed(remaining.as_ref(), guard(&value, rows)?);
+                }
+                Order::Branches if position % 2 == 0 => {
+                    let taken = value.rows_that_are(true, rows);
+                    let others = narrowed(remaining.as_ref(), Some(!&taken));
+                    branch = narrowed(remaining.as_ref(), Some(taken.clone())).or(Some(taken));
+                    remaining = others;
+                }
+                Order::Branches | Order::Eager => {}
+            }
+            values.push(value);
+        }
+        if matches!(order, Order::Backwards(_)) {
+            values.reverse();
+        }
+        Ok(values)
+    }
+
+    /// For a call whose only argument besides literals is dictionary-encoded.
+    fn call_on_entries(
+        &mut self,
+        callee: usize,
+        arguments: &[NodeId],
+        values: &[Value],
+        data_type: &DataType,
+    ) -> Result<Option<ArrayRef>> {
+        let nodes = self.nodes;
+        let mut varying = (0..arguments.len()).filter(|&at| !matches!(nodes[arguments[at]].kind, Kind::Literal(_)));
+        let (Some(position), None) = (varying.next(), varying.next()) else { return Ok(None) };
+        let Some(column) = values[position].array.as_dictionary_opt::<Int32Type>() else { return Ok(None) };
+        let Callee { function, entries, .. } = &mut self.callees[callee];
+        if function.takes_dictionaries || (!function.is_strict && column.null_count() > 0) {
+            return Ok(None);
+        }
+        entries.apply(column, |entries| {
+            let mut values = values.to_vec();
+            values[position] = Value::column(Arc::clone(entries));
+            let values = prepare(function, nodes, arguments, values).ok()?;
+            let output = invoke(function, &values, entries.len(), data_type, None).ok()?;
+            output.deferred.is_none().then_some(output.array)
+        })
+    }
+
+    fn call_on_rows(
+        &mut self,
+        callee: usize,
+        arguments: &[NodeId],
+        values: Vec<Value>,
+        data_type: &DataType,
+        reach: Reach,
+    ) -> Result<Value> {
+        let Callee { function, host_id, .. } = &mut self.callees[callee];
+        if function.is_strict && values.iter().any(Value::is_all_null) {
+            return Ok(Value::null(data_type));
+        }
+        let values = prepare(function, self.nodes, arguments, values)?;
+        let is_scalar = values.iter().all(|value| value.is_scalar);
+        let (rows, reach) = if is_scalar { (1, None) } else { (self.batch.rows, reach) };
+        let Output { array, deferred } = invoke(function, &values, rows, data_type, reach)?;
+        if reach.is_some() && (function.is_costly || deferred.is_some()) {
+            self.omissions += 1;
+        }
+        let value = Value { array, is_scalar };
+        let deferred = deferred.map(|rows| reach.map_or_else(|| rows.clone(), |reach| reach & &rows));
+        let Some(deferred) = deferred.filter(|rows| !is_empty(rows)) else { return Ok(value) };
+        let computed = flatten(&value.widen(data_type).array)?;
+        let array = defer::resolve(self.spark, *host_id, &values, &computed, &deferred)?;
+        Ok(Value { array, is_scalar })
+    }
+}
+
+/// Removes the encodings that the kernel does not take.
+fn prepare(function: &Function, nodes: &[Node], arguments: &[NodeId], values: Vec<Value>) -> Result<Vec<Value>> {
+    let plain = |(value, &id): (Value, &NodeId)| {
+        let value = if function.takes_narrow { value } else { value.widen(&nodes[id].data_type) };
+        Ok(if function.takes_dictionaries { value } else { Value { array: flatten(&value.array)?, ..value } })
+    };
+    values.into_iter().zip(arguments).map(plain).collect()
+}
+
+/// Runs the kernel. The output defers only wanted rows, and at least one if any.
+fn invoke(
+    function: &mut Function,
+    values: &[Value],
+    rows: usize,
+    data_type: &DataType,
+    reach: Reach,
+) -> Result<Output> {
+    let mut wanted = reach.filter(|_| function.is_costly).map(|reach| NullBuffer::new(reach.clone()));
+    if function.is_strict {
+        if values.iter().any(Value::is_all_null) {
+            return Ok(arrow_array::new_null_array(data_type, rows).into());
+        }
+        for value in values {
+            wanted = NullBuffer::union(wanted.as_ref(), value.nulls(rows).as_ref());
+        }
+    }
+    let arguments = Arguments { values, rows, wanted, data_type };
+    let Output { array, deferred } = (function.kernel)(&arguments)?;
+    let wanted = arguments.wanted.as_ref();
+    let array = if data_type.is_nested() { relabel(&array, data_type)? } else { array };
+    let deferred = deferred.map(|rows| wanted.map_or_else(|| rows.clone(), |wanted| wanted.inner() & &rows));
+    Ok(Output { array: with_nulls(array, wanted)?, deferred: deferred.filter(|rows| !is_empty(rows)) })
+}
