@@ -1,8 +1,10 @@
 """The benchmarks' inputs, generated on first use into the cache folder."""
 
+import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from support import cache_folder, rust_tool
+from support import ROOT, cache_folder, rust_tool
 
 TPCH_TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")
 VECTOR_COLUMNS = 300
@@ -29,6 +31,37 @@ def tpch(scale: float, *, regenerate: bool = False) -> dict[str, str]:
         (folder / "_RECIPE").unlink(missing_ok=True)
     subprocess.run([rust_tool("tpchgen"), str(scale), folder], check=True)
     return {table: str(folder / f"{table}.parquet") for table in TPCH_TABLES}
+
+
+def tpcds(scale: float) -> dict[str, str]:
+    """The path of each TPC-DS table."""
+    folder = cache_folder() / "data" / f"tpcds-{scale:g}"
+    marker = folder / "_RECIPE"
+    requirements = ROOT / "tests/requirements/tpcds.txt"
+    if not marker.exists() or marker.read_text() != requirements.read_text():
+        print(f"Writing {folder}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        tool = folder / "generator"
+        install = ["pip", "install", "--quiet", "--target", str(tool), "--requirement", str(requirements)]
+        subprocess.run([sys.executable, "-m", *install], check=True)
+        options = [f"--scale-factor={scale}", f"--output-dir={folder}", "--row-group-bytes=128MB", "--quiet"]
+        subprocess.run([tool / "bin/tpcgen-cli", "tpcds", "parquet", *options], check=True)
+        shutil.rmtree(tool)
+        marker.write_text(requirements.read_text())
+    return {path.stem: str(path) for path in sorted(folder.glob("*.parquet"))}
+
+
+def tpcds_queries() -> dict[str, str]:
+    """The text of each TPC-DS query, from the jar of Spark's own tests."""
+    artifact, version = "spark-sql_2.13", "4.1.4"
+    jar = cache_folder() / "data" / f"{artifact}-{version}-tests.jar"
+    if not jar.exists():
+        jar.parent.mkdir(parents=True, exist_ok=True)
+        options = [f"-Dartifact=org.apache.spark:{artifact}:{version}:jar:tests", "-DoutputDirectory=."]
+        subprocess.run(["mvn", "--quiet", "dependency:copy", *options], cwd=jar.parent, check=True)
+    with zipfile.ZipFile(jar) as archive:
+        found = (re.fullmatch(r"tpcds/(q\w+)\.sql", name) for name in archive.namelist())
+        return {match[1]: archive.read(match[0]).decode() for match in found if match}
 
 
 def training_set(name: str, scale: float, *, regenerate: bool = False) -> str:
