@@ -1,0 +1,39 @@
+package firesteel.spark.expr
+
+import org.apache.spark.sql.catalyst.expressions.Cast
+import org.apache.spark.sql.types._
+
+private[expr] object Casts extends Family("Casts") {
+  entry[Cast](
+    "CAST, TRY_CAST",
+    "among numbers, booleans, strings, dates and timestamps, and between strings and binaries"
+  ) {
+    case e if keepsValue(e.child.dataType, e.dataType) => NativeOn("reinterpret", e.children)
+    case e if hasKernel(e.child.dataType, e.dataType) =>
+      val needsZone = Cast.needsTimeZone(e.child.dataType, e.dataType) && e.timeZoneId.nonEmpty
+      Native("cast", mode(e.evalMode), if (needsZone) Seq(Zones.rules(e.zoneId)) else Nil)
+  }
+
+  private def keepsValue(from: DataType, to: DataType): Boolean = (from, to) match {
+    case (StringType, BinaryType) | (BinaryType, StringType) => true
+    case _ => DataType.equalsStructurally(from, to, ignoreNullability = true)
+  }
+
+  private def hasKernel(from: DataType, to: DataType): Boolean = (from, to) match {
+    case (StringType, _)                         => isNumber(to) || isTime(to)
+    case (_, StringType) if isTime(from)         => Zones.hasModernFormatters
+    case (_, StringType)                         => isNumber(from)
+    case (TimestampType, _) if countsSeconds(to) => true
+    case (_, TimestampType) if !isTime(from)     => countsSeconds(from) || from == FloatType
+    case _ => (isNumber(from) && isNumber(to)) || (isTime(from) && isTime(to))
+  }
+
+  private def isNumber(kind: DataType): Boolean =
+    kind.isInstanceOf[NumericType] || kind == BooleanType
+
+  private def isTime(kind: DataType): Boolean =
+    Seq(DateType, TimestampType, TimestampNTZType).contains(kind)
+
+  private def countsSeconds(kind: DataType): Boolean =
+    Seq(ByteType, ShortType, IntegerType, LongType, DoubleType).contains(kind)
+}

@@ -1,0 +1,113 @@
+//! Functions of timestamps.
+
+use firesteel_plan::Result;
+
+use super::calendar::{DAY, Date, HOUR, MINUTE, Period, SECOND};
+use super::of_two;
+use super::zone::Zone;
+use crate::arrays::Native;
+use crate::functions::numbers::longs;
+use crate::kernel::{Function, Signature};
+use crate::rows::Row;
+
+pub fn build(call: &Signature) -> Result<Option<Function>> {
+    let zone = |position| Zone::from_argument(call, position);
+    let factor =
+        |position| call.integer(position).filter(|&factor| factor > 0).ok_or_else(|| call.unsupported());
+    Ok(Some(match call.name {
+        "hour" => clock(zone(1)?, |time| (time / HOUR) as i32),
+        "minute" => clock(zone(1)?, |time| (time / MINUTE % 60) as i32),
+        "second" => clock(zone(1)?, |time| (time / SECOND % 60) as i32),
+        "second_with_fraction" => clock(zone(1)?, |time| time % MINUTE),
+        "from_utc" => zoned(zone(2)?, 0, Zone::local),
+        "to_utc" => zoned(zone(2)?, 0, Zone::instant),
+        "micros_to_units" => {
+            let unit = factor(1)?;
+            of_one(0, move |micros| Some(micros.div_euclid(unit)))
+        }
+        "units_to_micros" => {
+            let unit = factor(1)?;
+            of_one(0, move |units| units.checked_mul(unit))
+        }
+        "interval_days" => of_one(0, |micros| Some((micros / DAY) as i32)),
+        "unix_time_of_date" => zoned(zone(2)?, 0, |zone, days| Some(zone.start_of_day(days)? / SECOND)),
+        // Spark's versions round a negative fraction in different directions.
+        "unix_time" => of_one(0, |micros| (micros % SECOND >= 0).then_some(micros / SECOND)),
+        "trunc_timestamp" => truncation(call, zone(3)?)?,
+        "timestamp_add_months" => zoned_pair(zone(2)?, |zone, instant, months| {
+            zone.adjust(instant, |local| {
+                let days = Date::of(local.div_euclid(DAY)).plus_months(months).days();
+                days.checked_mul(DAY)?.checked_add(local.rem_euclid(DAY))
+            })
+        }),
+        // Whole days follow the calendar, and the rest is elapsed time.
+        "timestamp_add" => zoned_pair(zone(2)?, |zone, instant, micros| {
+            zone.adjust(instant, |local| local.checked_add(micros - micros % DAY))?.checked_add(micros % DAY)
+        }),
+        "subtract_timestamps" => {
+            zoned_pair(zone(2)?, |zone, end, start| zone.local(end)?.checked_sub(zone.local(start)?))
+        }
+        "months_between" => {
+            let rounds = call.is_true(2);
+            zoned_pair(zone(3)?, move |zone, end, start| months_between(zone, end, start, rounds))
+        }
+        _ => return Ok(None),
+    }))
+}
+
+fn of_one<T: Native>(position: usize, f: impl Fn(i64) -> Option<T> + Send + 'static) -> Function {
+    Function::strict(move |args| {
+        let values = longs(&args.values[position])?;
+        args.each_row(|row| Row::or_defer(f(values[row])))
+    })
+}
+
+fn zoned(zone: Zone, position: usize, f: impl Fn(&Zone, i64) -> Option<i64> + Send + 'static) -> Function {
+    of_one(position, move |value| f(&zone, value))
+}
+
+fn zoned_pair<T: Native>(zone: Zone, f: impl Fn(&Zone, i64, i64) -> Option<T> + Send + 'static) -> Function {
+    Function::strict(move |args| of_two(args, |left, right| f(&zone, left, right)))
+}
+
+/// A function of the microseconds since local midnight.
+fn clock<T: Native>(zone: Zone, f: impl Fn(i64) -> T + Send + 'static) -> Function {
+    of_one(0, move |instant| Some(f(zone.local(instant)?.rem_euclid(DAY))))
+}
+
+fn truncation(call: &Signature, zone: Zone) -> Result<Function> {
+    let unit = match call.bytes(2) {
+        Some(b"MICROSECOND") => 1,
+        Some(b"MILLISECOND") => 1000,
+        Some(b"SECOND") => SECOND,
+        Some(b"MINUTE") => MINUTE,
+        Some(b"HOUR") => HOUR,
+        Some(b"DAY") => DAY,
+        _ => {
+            let period = Period::from_argument(call, 2)?;
+            return Ok(zoned(zone, 1, move |zone, instant| {
+                zone.start_of_day(period.start(zone.local(instant)?.div_euclid(DAY)))
+            }));
+        }
+    };
+    Ok(zoned(zone, 1, move |zone, instant| {
+        zone.adjust(instant, |local| local.checked_sub(local.rem_euclid(unit)))
+    }))
+}
+
+/// Whole months between equal days of the month or between last days, and else months of 31 days.
+fn months_between(zone: &Zone, end: i64, start: i64, rounds: bool) -> Option<f64> {
+    let split = |instant: i64| {
+        let days = zone.local(instant)?.div_euclid(DAY);
+        let date = Date::of(days);
+        Some((date, (date.day * DAY + (instant - zone.start_of_day(days)?)) / SECOND))
+    };
+    let ((end, end_seconds), (start, start_seconds)) = (split(end)?, split(start)?);
+    let months = (12 * (end.year - start.year) + end.month - start.month) as f64;
+    if end.day == start.day || (end.day == end.month_length() && start.day == start.month_length()) {
+        return Some(months);
+    }
+    let exact = months + (end_seconds - start_seconds) as f64 / (31 * DAY / SECOND) as f64;
+    let (scaled, below) = (exact * 1e8, (exact * 1e8).floor());
+    Some(if rounds { (below as i64 + i64::from(scaled - below >= 0.5)) as f64 / 1e8 } else { exact })
+}
