@@ -48,10 +48,12 @@ def statements(file):
         directives = dict(found)
         if directives.get("spark", support.spark_line()) != support.spark_line():
             continue
-        settings = dict(value.split("=", 1) for key, value in found if key == "set")
         sql = re.sub(r"(?m)^--.*\n", "", block[1]).strip()
         line = text.count("\n", 0, block.start(1)) + 1
         for each in directives.get("each", "").split(" ; "):
+            settings = dict(
+                value.replace("$each", each).split("=", 1) for key, value in found if key == "set"
+            )
             yield Statement(file, line, sql.replace("$each", each), directives, settings)
 
 
@@ -66,7 +68,9 @@ def use_tables(spark, tmp_path_factory):
 
     def use(query):
         for statement in STATEMENTS:
-            table = statement.file == query.file and statement.line < query.line and TABLE.match(statement.sql)
+            table = (
+                statement.file == query.file and statement.line < query.line and TABLE.match(statement.sql)
+            )
             if table and made.get(table[1]) is not statement and re.search(rf"\b{table[1]}\b", query.sql):
                 use(statement)
                 with support.conf(spark, statement.settings):
@@ -86,7 +90,9 @@ def test_query(spark, use_tables, query):
         with support.conf(spark, {"spark.sql.ansi.enabled": mode == "on"} | query.settings):
             outcome = compare(spark, query.sql)
         must_fail = {None: False, "ansi": mode == "on", "always": True}[query.directives.get("fails")]
-        assert (outcome.answer.error is not None) == must_fail, f"ANSI {mode}: {outcome.answer.message[:1000]}"
+        assert (outcome.answer.error is not None) == must_fail, (
+            f"ANSI {mode}: {outcome.answer.message[:1000]}"
+        )
         assert outcome.is_all_native != ("stays" in query.directives), outcome.answer.plan
         if not must_fail:
             assert outcome.answer.rows, "the query has no rows to compare"

@@ -25,7 +25,8 @@ pub fn resolve(
 ) -> Result<ArrayRef> {
     let mut sources = vec![ArrayRef::clone(computed)];
     let mut picks: Vec<_> = (0..computed.len()).map(|row| (0, row)).collect();
-    let values_of = |&row: &usize| list(arguments.iter().map(|value| literal(&value.array, value.index(row))));
+    let values_of =
+        |&row: &usize| list(arguments.iter().map(|value| literal(&value.array, value.index(row))));
     for rows in deferred.set_indices().collect::<Vec<_>>().chunks(ROWS_PER_CALL) {
         let request = DeferredRows { host_id, rows: rows.iter().map(values_of).collect::<Result<_>>()? };
         let answers = spark.evaluate(&request)?;

@@ -22,7 +22,9 @@ pub struct EntryCache {
 
 enum State {
     /// Evaluating the entries pays once there were as many rows.
-    Counting { rows: usize },
+    Counting {
+        rows: usize,
+    },
     Evaluated(ArrayRef),
     /// Some entry needs Spark, which must see only those that rows use.
     Unusable,
@@ -42,7 +44,8 @@ impl EntryCache {
         column: &DictionaryArray<Int32Type>,
         evaluate: impl FnOnce(&ArrayRef) -> Option<ArrayRef>,
     ) -> Result<Option<ArrayRef>> {
-        let Some(entries) = column.values().as_binary_opt::<i32>().filter(|entries| !entries.is_empty()) else {
+        let Some(entries) = column.values().as_binary_opt::<i32>().filter(|entries| !entries.is_empty())
+        else {
             return Ok(None);
         };
         if !self.entries.as_ref().is_some_and(|known| is_same(known, entries)) {

@@ -12,7 +12,10 @@ mod functions;
 mod kernel;
 mod loops;
 mod program;
+#[cfg(test)]
+mod program_tests;
 mod rows;
+mod self_test;
 mod value;
 
 use std::sync::Arc;
@@ -23,6 +26,7 @@ use firesteel_plan::host::Evaluator;
 use firesteel_plan::{Batch, Expr, Result};
 
 use crate::program::{NodeId, Program};
+pub use crate::self_test::self_test;
 
 /// Several expressions over one input. Equal subexpressions are computed once.
 pub struct Projection {

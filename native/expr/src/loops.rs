@@ -2,6 +2,7 @@
 //! branch or panic, whatever the value.
 
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+use firesteel_plan::cpu::vectorized;
 
 use crate::value::Numbers;
 
@@ -18,21 +19,6 @@ impl<T> Flagged<T> {
         let Some(flagged) = &self.flagged else { return false };
         nulls.is_none_or(|nulls| (flagged & nulls.inner()).count_set_bits() > 0)
     }
-}
-
-/// Runs `work`, which must be inlined, with the widest instructions in use.
-#[inline(always)]
-pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if firesteel_plan::cpu::level() == firesteel_plan::cpu::Level::Avx2 {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: the level is never above what the CPU supports.
-        return unsafe { with_avx2(work) };
-    }
-    work()
 }
 
 /// `collect`, but always inlined, so that it is compiled for the caller's instructions.
@@ -85,7 +71,11 @@ pub fn try_map2<A: Copy, B: Copy, R>(
 }
 
 #[inline(never)]
-fn gather_two<A: Copy, B: Copy, R>(left: &[A], right: &[B], f: &impl Fn(A, B) -> (R, bool)) -> (Vec<R>, bool) {
+fn gather_two<A: Copy, B: Copy, R>(
+    left: &[A],
+    right: &[B],
+    f: &impl Fn(A, B) -> (R, bool),
+) -> (Vec<R>, bool) {
     match (left, right) {
         (_, &[b]) => gather_one(left, move |a| f(a, b)),
         (&[a], _) => gather_one(right, move |b| f(a, b)),
@@ -133,7 +123,11 @@ pub fn test<A: Copy>(values: &[A], f: impl Fn(A) -> bool) -> BooleanBuffer {
 
 /// [`test`] for two arguments.
 #[inline(never)]
-pub fn test2<A: Copy, B: Copy>(left: Numbers<A>, right: Numbers<B>, f: impl Fn(A, B) -> bool) -> BooleanBuffer {
+pub fn test2<A: Copy, B: Copy>(
+    left: Numbers<A>,
+    right: Numbers<B>,
+    f: impl Fn(A, B) -> bool,
+) -> BooleanBuffer {
     let (left, right) = match (left.values, right.values) {
         (left, &[b]) => return test(left, move |a| f(a, b)),
         (&[a], right) => return test(right, move |b| f(a, b)),
@@ -149,4 +143,28 @@ pub fn test2<A: Copy, B: Copy>(left: Numbers<A>, right: Numbers<B>, f: impl Fn(A
         },
     );
     BooleanBuffer::new(Buffer::from_vec(words), 0, left.len())
+}
+
+/// Copies the rows of `mask` from `source`.
+#[inline(never)]
+pub fn blend<T: Copy>(target: &mut [T], mask: &BooleanBuffer, source: Numbers<T>) {
+    #[inline(always)]
+    fn put<T: Copy>(slots: &mut [T], word: u64, values: impl Iterator<Item = T>) {
+        for (bit, (slot, value)) in slots.iter_mut().zip(values).enumerate() {
+            *slot = std::hint::select_unpredictable(word >> (bit % 64) & 1 != 0, value, *slot);
+        }
+    }
+    let words = mask.bit_chunks();
+    vectorized(
+        #[inline(always)]
+        || {
+            for (index, (slots, word)) in target.chunks_mut(64).zip(words.iter_padded()).enumerate() {
+                match source.values {
+                    _ if word == 0 => {}
+                    &[value] => put(slots, word, (0..slots.len()).map(|_| value)),
+                    column => put(slots, word, column[64 * index..].iter().copied()),
+                }
+            }
+        },
+    );
 }

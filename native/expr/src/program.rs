@@ -103,7 +103,8 @@ impl Program {
             }
             expr::Kind::Call(call) => {
                 let (name, mode) = (call.function.as_str(), call.mode());
-                let function = functions::build(&Signature { name, mode, result: field, arguments: &call.arguments })?;
+                let function =
+                    functions::build(&Signature { name, mode, result: field, arguments: &call.arguments })?;
                 self.callees.push(Callee { function, host_id: call.host_id, entries: EntryCache::default() });
                 Kind::Call { arguments, callee: self.callees.len() - 1 }
             }
@@ -221,7 +222,8 @@ impl<'a> Run<'a> {
         data_type: &DataType,
     ) -> Result<Option<ArrayRef>> {
         let nodes = self.nodes;
-        let mut varying = (0..arguments.len()).filter(|&at| !matches!(nodes[arguments[at]].kind, Kind::Literal(_)));
+        let mut varying =
+            (0..arguments.len()).filter(|&at| !matches!(nodes[arguments[at]].kind, Kind::Literal(_)));
         let (Some(position), None) = (varying.next(), varying.next()) else { return Ok(None) };
         let Some(column) = values[position].array.as_dictionary_opt::<Int32Type>() else { return Ok(None) };
         let Callee { function, entries, .. } = &mut self.callees[callee];
@@ -266,7 +268,12 @@ impl<'a> Run<'a> {
 }
 
 /// Removes the encodings that the kernel does not take.
-fn prepare(function: &Function, nodes: &[Node], arguments: &[NodeId], values: Vec<Value>) -> Result<Vec<Value>> {
+fn prepare(
+    function: &Function,
+    nodes: &[Node],
+    arguments: &[NodeId],
+    values: Vec<Value>,
+) -> Result<Vec<Value>> {
     let plain = |(value, &id): (Value, &NodeId)| {
         let value = if function.takes_narrow { value } else { value.widen(&nodes[id].data_type) };
         Ok(if function.takes_dictionaries { value } else { Value { array: flatten(&value.array)?, ..value } })

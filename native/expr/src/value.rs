@@ -73,6 +73,19 @@ pub fn can_be_narrow(data_type: &DataType) -> bool {
     matches!(*data_type, DataType::Decimal128(_, scale) if scale <= 18)
 }
 
+/// Values of one Spark type, all in one Arrow type: narrow if no column is wide.
+pub fn in_one_width(values: &[&Value]) -> Vec<Value> {
+    let has_narrow = values.iter().any(|value| matches!(value.array.data_type(), DataType::Decimal64(..)));
+    let narrowed =
+        |value: &&Value| if has_narrow && value.is_scalar { value.narrow() } else { Value::clone(value) };
+    let values: Vec<_> = values.iter().map(narrowed).collect();
+    let mut types = values.iter().map(|value| value.array.data_type());
+    match types.find(|data_type| matches!(data_type, DataType::Decimal128(..))).cloned() {
+        Some(wide) => values.into_iter().map(|value| value.widen(&wide)).collect(),
+        None => values,
+    }
+}
+
 impl Value {
     pub fn column(array: ArrayRef) -> Self {
         Self { array, is_scalar: false }
@@ -155,7 +168,8 @@ impl Value {
     /// the type [`can_be_narrow`].
     pub fn narrow(&self) -> Self {
         let Some(wide) = self.array.as_primitive_opt::<Decimal128Type>() else { return self.clone() };
-        let narrowed = loops::try_map(wide.values(), |value| (value as i64, i128::from(value as i64) != value));
+        let narrowed =
+            loops::try_map(wide.values(), |value| (value as i64, i128::from(value as i64) != value));
         if narrowed.flags_any_of(wide.nulls()) {
             return self.clone();
         }

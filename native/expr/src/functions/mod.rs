@@ -1,6 +1,22 @@
 //! The kernels, one file for each family. A function's name is the one in its Scala table entry.
 
+mod arithmetic;
+mod bitwise;
+mod compare;
+mod conditional;
+mod decimal;
+mod floats;
+mod hashing;
+mod membership;
+mod nested;
 mod logic;
+mod cast;
+mod digits;
+mod maths;
+mod numbers;
+mod rounding;
+mod strings;
+mod time;
 
 use firesteel_plan::Result;
 
@@ -10,7 +26,26 @@ use crate::kernel::{Function, Signature};
 type Family = fn(&Signature) -> Result<Option<Function>>;
 
 const FAMILIES: &[Family] = &[
+    arithmetic::build,
+    bitwise::build,
+    compare::build,
+    conditional::build,
+    decimal::build,
+    floats::build,
+    hashing::build,
+    membership::build,
+    nested::build,
     logic::build,
+    cast::build,
+    maths::build,
+    rounding::build,
+    strings::grow::build,
+    strings::like::build,
+    strings::search::build,
+    strings::slice::build,
+    time::dates::build,
+    time::pattern::build,
+    time::timestamps::build,
 ];
 
 pub fn build(call: &Signature) -> Result<Function> {

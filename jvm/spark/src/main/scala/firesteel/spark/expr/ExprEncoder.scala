@@ -4,7 +4,7 @@ import scala.collection.mutable
 
 import firesteel.plan.{Call, EvalMode => Mode, Expr}
 import firesteel.spark.{NativeLiterals, NativeTypes}
-import org.apache.spark.sql.catalyst.expressions.{ScalarSubquery => _, _}
+import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, ScalarSubquery => _, _}
 import org.apache.spark.sql.execution.ScalarSubquery
 import org.apache.spark.sql.types.StructField
 

@@ -1,7 +1,7 @@
 package firesteel.spark.expr
 
 import firesteel.spark.{NativeLiterals, NativeTypes, Settings}
-import org.apache.spark.sql.catalyst.expressions.{ScalarSubquery => _, _}
+import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, ScalarSubquery => _, _}
 import org.apache.spark.sql.execution.ScalarSubquery
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types._
@@ -13,7 +13,14 @@ object Expressions {
   val MaxDepth = 64
 
   private[expr] val families: Seq[Family] = Seq(
-    Logic
+    Arithmetic,
+    Logic,
+    Casts,
+    Maths,
+    Strings,
+    Times,
+    Nested,
+    Hashing
   )
 
   private val entries: Map[String, Seq[Entry]] = families.flatMap(_.entries).groupBy(_.className)

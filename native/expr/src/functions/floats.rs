@@ -1,0 +1,63 @@
+//! NaN and negative zero.
+
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::DataType;
+use firesteel_plan::Result;
+
+use crate::arrays::{from_native, native};
+use crate::kernel::{Arguments, Function, Output, Signature};
+use crate::loops::{map, test};
+use crate::value::Value;
+
+pub fn build(call: &Signature) -> Result<Option<Function>> {
+    Ok(Some(match call.name {
+        "is_nan" => Function::with_nulls(|args| Ok(nan_rows(&args.values[0], args.rows)?.into())),
+        "normalize" => Function::strict(|args| Ok(normalized(&args.values[0].array)?.into())),
+        "at_least_n_non_nulls" => {
+            let needed = call.integer(0).ok_or_else(|| call.unsupported())?;
+            Function::with_nulls(move |args| has_values(args, needed)).taking_narrow().taking_dictionaries()
+        }
+        _ => return Ok(None),
+    }))
+}
+
+/// None, for another type than a float.
+pub fn nan_rows(value: &Value, rows: usize) -> Result<BooleanBuffer> {
+    let nans = match value.array.data_type() {
+        DataType::Float32 => test(native(&value.array)?, f32::is_nan),
+        DataType::Float64 => test(native(&value.array)?, f64::is_nan),
+        _ => return Ok(BooleanBuffer::new_unset(rows)),
+    };
+    Ok(match value.is_scalar {
+        true if nans.value(0) => value.valid_rows(rows),
+        true => BooleanBuffer::new_unset(rows),
+        false => &nans & &value.valid_rows(rows),
+    })
+}
+
+/// Floats in which equal values have equal bits, without their NULLs. Other types are unchanged.
+pub fn normalized(array: &ArrayRef) -> Result<ArrayRef> {
+    // Java's NaN. Adding zero turns -0.0 into 0.0.
+    const NAN_32: f32 = f32::from_bits(0x7fc0 << 16);
+    const NAN_64: f64 = f64::from_bits(0x7ff8 << 48);
+    match array.data_type() {
+        kind @ DataType::Float32 => {
+            from_native(map(native(array)?, |x: f32| if x.is_nan() { NAN_32 } else { x + 0.0 }), kind)
+        }
+        kind @ DataType::Float64 => {
+            from_native(map(native(array)?, |x: f64| if x.is_nan() { NAN_64 } else { x + 0.0 }), kind)
+        }
+        _ => Ok(ArrayRef::clone(array)),
+    }
+}
+
+/// Whether enough of the arguments after the first are neither NULL nor NaN.
+fn has_values(args: &Arguments, needed: i64) -> Result<Output> {
+    let mut counts = vec![0_i64; args.rows];
+    for value in &args.values[1..] {
+        let present = &value.valid_rows(args.rows) ^ &nan_rows(value, args.rows)?;
+        present.set_indices().for_each(|row| counts[row] += 1);
+    }
+    Ok(test(&counts, |count| count >= needed).into())
+}

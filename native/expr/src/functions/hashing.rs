@@ -1,0 +1,174 @@
+//! `hash`, `xxhash64`, and the test of the Bloom filters that Spark puts below a join.
+
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::DataType;
+use firesteel_plan::{Result, murmur3};
+use twox_hash::XxHash64;
+
+use crate::arrays::{Native, malformed, native};
+use crate::kernel::{Arguments, Function, Output, Signature};
+use crate::rows::Row;
+
+pub fn build(call: &Signature) -> Result<Option<Function>> {
+    // The seed is the last argument.
+    let count = call.arguments.len().saturating_sub(1);
+    let seed = || call.integer(count).ok_or_else(|| call.unsupported());
+    Ok(Some(match call.name {
+        "murmur3" => {
+            let seed = seed()? as u32;
+            Function::with_nulls(move |args| {
+                let mut hashes = vec![seed; args.rows];
+                for value in &args.values[..count] {
+                    murmur3::hash_column(&value.clone().into_column(args.rows)?, &mut hashes)?;
+                }
+                args.output(hashes)
+            })
+        }
+        "xxhash64" => {
+            let seed = seed()? as u64;
+            Function::with_nulls(move |args| {
+                let mut hashes = vec![seed; args.rows];
+                for value in &args.values[..count] {
+                    xxhash(&value.clone().into_column(args.rows)?, 0, &mut hashes)?;
+                }
+                args.output(hashes)
+            })
+        }
+        "might_contain" => Function::strict(might_contain).costly(),
+        _ => return Ok(None),
+    }))
+}
+
+/// Folds the rows from `start` on into their running hashes. A NULL leaves a hash as it is.
+fn xxhash(array: &dyn Array, start: usize, hashes: &mut [u64]) -> Result<()> {
+    let int = |value: i32, seed| XxHash64::oneshot(seed, &value.to_le_bytes());
+    let long = |value: i64, seed| XxHash64::oneshot(seed, &value.to_le_bytes());
+    let mut rows = Rows { array, start, hashes };
+    match (array.data_type(), array.data_type().primitive_width()) {
+        (DataType::Null, _) => Ok(()),
+        (DataType::Boolean, _) => rows.fold(|row, seed| Ok(int(array.as_boolean().value(row).into(), seed))),
+        // Adding zero turns -0.0 into 0.0.
+        (DataType::Float32, _) => rows.numbers(|x: f32, seed| {
+            int(if x.is_nan() { 0x7fc0 << 16 } else { (x + 0.0).to_bits() as i32 }, seed)
+        }),
+        (DataType::Float64, _) => rows.numbers(|x: f64, seed| {
+            long(if x.is_nan() { 0x7ff8 << 48 } else { (x + 0.0).to_bits() as i64 }, seed)
+        }),
+        (_, Some(1)) => rows.numbers(|value: i8, seed| int(value.into(), seed)),
+        (_, Some(2)) => rows.numbers(|value: i16, seed| int(value.into(), seed)),
+        (_, Some(4)) => rows.numbers(int),
+        (_, Some(8)) => rows.numbers(long),
+        // A wide decimal is hashed as its shortest big-endian two's complement.
+        (_, Some(16)) => rows.numbers(|value: i128, seed| {
+            let sign_bits = (value ^ value >> 127).leading_zeros() as usize;
+            XxHash64::oneshot(seed, &value.to_be_bytes()[(sign_bits - 1) / 8..])
+        }),
+        (DataType::Binary, _) => {
+            let strings = array.as_binary::<i32>();
+            rows.fold(|row, seed| Ok(XxHash64::oneshot(seed, strings.value(row))))
+        }
+        (DataType::Struct(_), _) => {
+            let fields: Vec<_> = array.as_struct().columns().iter().map(AsRef::as_ref).collect();
+            rows.items(&fields, |row| row..row + 1)
+        }
+        (DataType::List(_), _) => {
+            let (lists, offsets) = (array.as_list::<i32>(), array.as_list::<i32>().value_offsets());
+            rows.items(&[lists.values()], |row| offsets[row] as usize..offsets[row + 1] as usize)
+        }
+        (DataType::Map(..), _) => {
+            let (maps, offsets) = (array.as_map(), array.as_map().value_offsets());
+            rows.items(&[maps.keys(), maps.values()], |row| offsets[row] as usize..offsets[row + 1] as usize)
+        }
+        (other, _) => Err(malformed(format_args!("{other} has no hash"))),
+    }
+}
+
+struct Rows<'a> {
+    array: &'a dyn Array,
+    start: usize,
+    hashes: &'a mut [u64],
+}
+
+impl Rows<'_> {
+    fn fold(&mut self, hash_row: impl Fn(usize, u64) -> Result<u64>) -> Result<()> {
+        let nulls = self.array.nulls();
+        for (row, hash) in (self.start..).zip(self.hashes.iter_mut()) {
+            if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
+                *hash = hash_row(row, *hash)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn numbers<T: Native>(&mut self, hash: impl Fn(T, u64) -> u64) -> Result<()> {
+        let values = native::<T>(self.array)?;
+        self.fold(|row, seed| Ok(hash(values[row], seed)))
+    }
+
+    fn items(&mut self, parts: &[&dyn Array], span: impl Fn(usize) -> std::ops::Range<usize>) -> Result<()> {
+        self.fold(|row, seed| {
+            let mut hash = [seed];
+            for item in span(row) {
+                parts.iter().try_for_each(|part| xxhash(*part, item, &mut hash))?;
+            }
+            Ok(hash[0])
+        })
+    }
+}
+
+/// A serialized filter: big-endian version, probe count, seed (from version 2), word count, words.
+struct BloomFilter<'a> {
+    has_wide_probes: bool,
+    probes: u32,
+    seed: u32,
+    words: &'a [[u8; 8]],
+}
+
+impl<'a> BloomFilter<'a> {
+    fn parse(mut bytes: &'a [u8]) -> Option<Self> {
+        let mut int = || {
+            let (first, rest) = bytes.split_first_chunk()?;
+            bytes = rest;
+            Some(i32::from_be_bytes(*first))
+        };
+        let (version, probes) = (int().filter(|version| matches!(version, 1 | 2))?, int()?);
+        let seed = if version == 2 { int()? } else { 0 };
+        let length = usize::try_from(int()?).ok().filter(|&length| length > 0)?;
+        let words = bytes.as_chunks().0.get(..length)?;
+        Some(Self {
+            has_wide_probes: version == 2,
+            probes: probes.try_into().ok()?,
+            seed: seed as u32,
+            words,
+        })
+    }
+
+    fn might_contain(&self, item: i64) -> bool {
+        let first = murmur3::hash_long(item, self.seed) as i32;
+        let step = murmur3::hash_long(item, first as u32) as i32;
+        let bits = 64 * self.words.len() as u64;
+        (1..=self.probes).all(|probe| {
+            let hash = if self.has_wide_probes {
+                (i64::from(first) * i64::from(i32::MAX)).wrapping_add(i64::from(probe) * i64::from(step))
+            } else {
+                first.wrapping_add((probe as i32).wrapping_mul(step)).into()
+            };
+            let bit = (hash ^ hash >> 63) as u64 % bits;
+            u64::from_be_bytes(self.words[(bit / 64) as usize]) >> (bit % 64) & 1 != 0
+        })
+    }
+}
+
+fn might_contain(args: &Arguments) -> Result<Output> {
+    let items = args.values[1].numbers::<i64>()?;
+    // Spark allows only a constant filter.
+    match BloomFilter::parse(args.values[0].strings()?.get(0)) {
+        Some(filter) => args.test_each_row(|row| Row::Value(filter.might_contain(items.get(row)))),
+        None => {
+            let all = BooleanBuffer::new_set(args.rows);
+            Ok(Output::from(all.clone()).deferring(Some(all)))
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! What SQL cannot see: which rows reach Spark, and how results are held.
+
+use std::sync::{Arc, Mutex};
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal64Type, Decimal128Type, Int32Type, Int64Type};
+use arrow_array::{Array, ArrayRef, BinaryArray, Decimal64Array, DictionaryArray, Int32Array, Int64Array};
+use firesteel_plan::host::Evaluator;
+use firesteel_plan::literal::Value;
+use firesteel_plan::{Batch, Call, DeferredRows, EvalMode, Expr, Field, Literal, Result, TypeKind, expr};
+
+use crate::{Conditions, Projection};
+
+/// Answers -1, and records the first argument of each row.
+#[derive(Default)]
+struct Spark(Mutex<Vec<Value>>);
+
+impl Evaluator for Spark {
+    fn evaluate(&self, request: &DeferredRows) -> Result<Vec<Literal>> {
+        self.0.lock().unwrap().extend(request.rows.iter().map(|row| row.items[0].value.clone().unwrap()));
+        Ok(vec![Value::Integer(-1).into(); request.rows.len()])
+    }
+}
+
+fn of(kind: TypeKind) -> Field {
+    Field::new("", kind)
+}
+
+fn column(position: u32, field: Field) -> Expr {
+    Expr { r#type: Some(field), kind: Some(expr::Kind::Column(position)) }
+}
+
+fn literal(value: Value, kind: TypeKind) -> Expr {
+    Expr { r#type: Some(of(kind)), kind: Some(expr::Kind::Literal(value.into())) }
+}
+
+fn call(function: &str, field: Field, arguments: &[&Expr]) -> Expr {
+    let arguments = arguments.iter().copied().cloned().collect();
+    let call = Call { function: function.into(), arguments, mode: EvalMode::Ansi.into(), host_id: 0 };
+    Expr { r#type: Some(field), kind: Some(expr::Kind::Call(call)) }
+}
+
+fn batch(columns: Vec<ArrayRef>) -> Batch {
+    Batch { rows: columns[0].len(), columns }
+}
+
+/// `a > 1`, `a div b`, and rows of which the first and the third divide by zero.
+fn divisions() -> (Expr, Expr, Batch) {
+    let (a, b) = (column(0, of(TypeKind::Long)), column(1, of(TypeKind::Long)));
+    let is_large = call("greater", of(TypeKind::Boolean), &[&a, &literal(Value::Integer(1), TypeKind::Long)]);
+    let rows =
+        batch(vec![Arc::new(Int64Array::from(vec![1, 6, 7])), Arc::new(Int64Array::from(vec![0, 2, 0]))]);
+    (is_large, call("quotient", of(TypeKind::Long), &[&a, &b]), rows)
+}
+
+#[test]
+fn a_shared_expression_is_deferred_once() {
+    let (spark, (_, quotient, rows)) = (Arc::new(Spark::default()), divisions());
+    let negated = call("negate", of(TypeKind::Long), &[&quotient]);
+    let results = Projection::compile(&[quotient, negated], spark.clone()).unwrap().evaluate(&rows).unwrap();
+    assert_eq!(results[1].as_primitive::<Int64Type>().values(), &[1, -3, 1]);
+    assert_eq!(*spark.0.lock().unwrap(), [1, 7].map(Value::Integer));
+}
+
+#[test]
+fn a_rejected_row_is_not_deferred() {
+    let (spark, (is_large, quotient, rows)) = (Arc::new(Spark::default()), divisions());
+    let is_three =
+        call("equal", of(TypeKind::Boolean), &[&quotient, &literal(Value::Integer(3), TypeKind::Long)]);
+    let kept = Conditions::compile(&[is_large, is_three], spark.clone()).unwrap().evaluate(&rows).unwrap();
+    assert_eq!(kept.set_indices().collect::<Vec<_>>(), [1]);
+    assert_eq!(*spark.0.lock().unwrap(), [Value::Integer(7)]);
+}
+
+#[test]
+fn a_product_is_narrow_while_its_values_fit() {
+    let factor = column(0, Field::decimal("", 18, 0));
+    let square = call("multiply", Field::decimal("", 37, 0), &[&factor, &factor]);
+    let mut projection = Projection::compile(&[square], Arc::new(Spark::default())).unwrap();
+    let mut square_of = |value: i64| {
+        let values = Decimal64Array::from(vec![value, 2]).with_precision_and_scale(18, 0).unwrap();
+        projection.evaluate_narrow(&batch(vec![Arc::new(values)])).unwrap().remove(0)
+    };
+    assert_eq!(square_of(1 << 31).as_primitive::<Decimal64Type>().values(), &[1 << 62, 4]);
+    assert_eq!(square_of(1 << 32).as_primitive::<Decimal128Type>().values(), &[1 << 64, 4]);
+}
+
+fn keyed(keys: Vec<Option<i32>>, entries: &ArrayRef) -> Batch {
+    batch(vec![Arc::new(DictionaryArray::new(Int32Array::from(keys), Arc::clone(entries)))])
+}
+
+#[test]
+fn a_dictionary_is_evaluated_once_and_not_confused_with_the_next() {
+    let text = column(0, of(TypeKind::String));
+    let greatest = call(
+        "greatest",
+        of(TypeKind::String),
+        &[&text, &literal(Value::Bytes("b".into()), TypeKind::String)],
+    );
+    let mut projection = Projection::compile(&[greatest], Arc::new(Spark::default())).unwrap();
+    let mut entries_for = |entries: &ArrayRef| {
+        let result = projection.evaluate(&keyed(vec![Some(1), Some(0)], entries)).unwrap().remove(0);
+        Arc::clone(result.as_dictionary::<Int32Type>().values())
+    };
+    let [first, second] =
+        [["a", "c"], ["d", "a"]].map(|all| Arc::new(BinaryArray::from_iter_values(all)) as ArrayRef);
+    assert!(Arc::ptr_eq(&entries_for(&first), &entries_for(&first)));
+    assert_eq!(entries_for(&second).as_binary::<i32>(), &BinaryArray::from_iter_values(["d", "b"]));
+}
+
+#[test]
+fn an_unused_entry_is_not_deferred() {
+    let spark = Arc::new(Spark::default());
+    let number = call("cast", of(TypeKind::Long), &[&column(0, of(TypeKind::String))]);
+    let entries: ArrayRef = Arc::new(BinaryArray::from_iter_values(["bad", "12"]));
+    let rows = keyed(vec![Some(1), None, Some(1)], &entries);
+    let results = Projection::compile(&[number], spark.clone()).unwrap().evaluate(&rows).unwrap();
+    assert_eq!(results[0].as_primitive::<Int64Type>(), &Int64Array::from(vec![Some(12), None, Some(12)]));
+    assert_eq!(*spark.0.lock().unwrap(), []);
+}
+
+#[test]
+fn the_self_test_passes() {
+    crate::self_test().unwrap();
+}
