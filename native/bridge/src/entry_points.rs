@@ -70,6 +70,27 @@ unsafe extern "system" fn Java_firesteel_shim_Natives_metrics<'a>(
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "system" fn Java_firesteel_shim_Natives_operatorMetrics<'a>(
+    env: EnvUnowned<'a>,
+    _: JClass,
+    mut fragment: Handle<RunningFragment>,
+) -> JByteArray<'a> {
+    guarded(env, |env| {
+        // SAFETY: `NativeFragment` owns the handle, and holds its lock.
+        let metrics = unsafe { fragment.get() }.operator_metrics();
+        Ok(env.byte_array_from_slice(&metrics.encode_to_vec())?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_firesteel_shim_Natives_releaseSharedTable(env: EnvUnowned, _: JClass, id: jlong) {
+    guarded(env, |_| {
+        firesteel_engine::release_shared_table(id as u64);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "system" fn Java_firesteel_shim_Natives_close(
     env: EnvUnowned,
     _: JClass,

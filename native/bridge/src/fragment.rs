@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 
 use arrow_schema::SchemaRef;
 use firesteel_engine::Execution;
-use firesteel_plan::{FailureKind, Fragment, Metrics};
+use firesteel_plan::{FailureKind, Fragment, Metrics, OperatorMetrics};
 use prost::Message;
 
 use crate::batch::ExportedBatch;
@@ -41,6 +41,10 @@ impl RunningFragment {
 
     pub fn metrics(&self) -> Metrics {
         self.execution.metrics()
+    }
+
+    pub fn operator_metrics(&self) -> OperatorMetrics {
+        self.execution.operator_metrics()
     }
 }
 

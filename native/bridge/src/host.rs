@@ -1,15 +1,17 @@
 //! The engine's [`Host`](firesteel_plan::host::Host), over a Java `Callbacks` object.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use firesteel_plan::host::{Calendar, Files, Task};
-use firesteel_plan::{Error, FailureKind, Result, Split};
+use firesteel_plan::host::{Calendar, Evaluator, Files, Inputs, Task};
+use firesteel_plan::memory::make_room;
+use firesteel_plan::{DeferredRows, Error, FailureKind, Literal, Literals, Result, Split};
 use jni::ids::JMethodID;
 use jni::objects::{Global, JByteArray, JIntArray, JLongArray, JObject, JString, JThrowable};
-use jni::signature::ReturnType;
-use jni::{Env, JValue};
+use jni::signature::{Primitive, ReturnType};
+use jni::{Env, JValue, JValueOwned};
 use prost::Message;
 
 use crate::guard::Fault;
@@ -17,6 +19,15 @@ use crate::java::{self, Methods};
 
 /// A `ByteBuffer` holds less than 2 GiB.
 const MAX_READ_BYTES: usize = 1 << 30;
+
+/// Records cross in chunks of this size, unless one record is larger.
+const RECORD_CHUNK_BYTES: usize = 1 << 20;
+
+/// The engine repeats a failed evaluation as it looks for the row, so only the latest one is kept.
+const EVALUATION_TICKET: &str = "evaluation";
+
+const BOOLEAN: ReturnType = ReturnType::Primitive(Primitive::Boolean);
+const INT: ReturnType = ReturnType::Primitive(Primitive::Int);
 
 type Caught = HashMap<String, Global<JThrowable<'static>>>;
 
@@ -51,15 +62,18 @@ impl JvmHost {
     }
 
     fn call<T>(&self, body: impl FnOnce(&mut Env, &Methods) -> jni::errors::Result<T>) -> Result<T> {
-        java::call(body).map_err(|fault| match fault {
+        java::call(body).map_err(|fault| self.error_for(fault, self.next_ticket.fetch_add(1, Relaxed)))
+    }
+
+    fn error_for(&self, fault: Fault, ticket: impl ToString) -> Error {
+        match fault {
             Fault::Native(error) => error,
             Fault::Jni(error) => java::jni_failure(&error),
             Fault::Thrown(thrown) => {
-                let ticket = self.next_ticket.fetch_add(1, Relaxed);
                 self.caught().insert(ticket.to_string(), thrown);
-                FailureKind::Host.because("the JVM threw an exception").with_details([ticket])
+                FailureKind::Host.because("the JVM threw an exception").with_details([ticket.to_string()])
             }
-        })
+        }
     }
 
     /// # Safety
@@ -70,9 +84,22 @@ impl JvmHost {
         method: JMethodID,
         arguments: [JValue; N],
     ) -> jni::errors::Result<()> {
+        // SAFETY: the caller vouches for the method.
+        unsafe { self.ask(env, method, java::VOID, arguments) }.map(drop)
+    }
+
+    /// # Safety
+    /// `method` is a method of `Callbacks` that takes `arguments` and returns `result`.
+    unsafe fn ask<'local, const N: usize>(
+        &self,
+        env: &mut Env<'local>,
+        method: JMethodID,
+        result: ReturnType,
+        arguments: [JValue; N],
+    ) -> jni::errors::Result<JValueOwned<'local>> {
         let arguments = arguments.map(|value| value.as_jni());
         // SAFETY: the caller vouches for the method, and `new`'s caller for the object.
-        unsafe { env.call_method_unchecked(&self.callbacks, method, java::VOID, &arguments) }.map(drop)
+        unsafe { env.call_method_unchecked(&self.callbacks, method, result, &arguments) }
     }
 }
 
@@ -92,10 +119,72 @@ impl Task for JvmHost {
         self.call(|env, methods| unsafe { self.invoke(env, methods.reserve_memory, [long(bytes)]) })
     }
 
+    fn try_reserve_memory(&self, bytes: u64) -> Result<bool> {
+        // SAFETY: `boolean tryReserveMemory(long)`
+        self.call(|env, methods| unsafe { self.ask(env, methods.try_reserve_memory, BOOLEAN, [long(bytes)]) }?.z())
+    }
+
     fn release_memory(&self, bytes: u64) {
         // `Callbacks` catches the host's exceptions, and `NativeFragment` throws them later.
         // SAFETY: `void releaseMemory(long)`
         let _ = java::call(|env, methods| unsafe { self.invoke(env, methods.release_memory, [long(bytes)]) });
+    }
+}
+
+impl Inputs for JvmHost {
+    fn next_records(&self, slot: u32, records: &mut Vec<u8>) -> Result<bool> {
+        records.clear();
+        let mut room = RECORD_CHUNK_BYTES;
+        loop {
+            make_room(records, room)?;
+            // SAFETY: `int nextRecords(int, ByteBuffer)`, which uses the buffer only until it returns.
+            let written = self.call(|env, methods| unsafe {
+                let buffer = env.new_direct_byte_buffer(records.as_mut_ptr(), room)?;
+                self.ask(env, methods.next_records, INT, [JValue::Int(slot as i32), (&buffer).into()])?.i()
+            })?;
+            match usize::try_from(written) {
+                Ok(length) => {
+                    // SAFETY: the host has filled this much of the room that was made.
+                    unsafe { records.set_len(length.min(room)) };
+                    return Ok(length > 0);
+                }
+                Err(_) => room = written.unsigned_abs() as usize,
+            }
+        }
+    }
+
+    fn spill_folder(&self) -> Result<PathBuf> {
+        self.call(|env, methods| {
+            // SAFETY: `String spillFolder()`
+            let folder = unsafe {
+                let result = self.ask(env, methods.spill_folder, ReturnType::Object, [])?;
+                JString::from_raw(env, result.l()?.into_raw())
+            };
+            Ok(folder.try_to_string(env)?.into())
+        })
+    }
+
+    fn keep_shared_table(&self, id: u64, bytes: u64) -> Result<bool> {
+        let arguments = [JValue::Long(id as i64), long(bytes)];
+        // SAFETY: `boolean keepSharedTable(long, long)`
+        self.call(|env, methods| unsafe { self.ask(env, methods.keep_shared_table, BOOLEAN, arguments) }?.z())
+    }
+}
+
+impl Evaluator for JvmHost {
+    fn evaluate(&self, rows: &DeferredRows) -> Result<Vec<Literal>> {
+        let encoded = java::call(|env, methods| {
+            let request = env.byte_array_from_slice(&rows.encode_to_vec())?;
+            // SAFETY: `byte[] evaluate(byte[])`
+            let answer = unsafe {
+                let result = self.ask(env, methods.evaluate, ReturnType::Array, [(&request).into()])?;
+                JByteArray::from_raw(env, result.l()?.into_raw())
+            };
+            env.convert_byte_array(&answer)
+        });
+        let encoded = encoded.map_err(|fault| self.error_for(fault, EVALUATION_TICKET))?;
+        let values = Literals::decode(encoded.as_slice()).map(|values| values.items);
+        values.map_err(|error| FailureKind::Internal.because(format!("Spark's values are unreadable: {error}")))
     }
 }
 

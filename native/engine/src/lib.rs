@@ -1,38 +1,72 @@
 //! The operators, built from a plan.
+//!
+//! An [`Execution`] pulls batches through a tree of `Operator`s, on the caller's thread.
+
+mod aggregate;
+mod build;
+mod exchange;
+mod join;
+mod keys;
+mod operator;
+mod row_wise;
+mod scan;
+mod sort;
+mod spill;
 
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::{Schema, SchemaRef};
 use firesteel_plan::host::Host;
-use firesteel_plan::memory::Pool;
-use firesteel_plan::{FailureKind, Fragment, Metrics, Result, operator};
-use firesteel_scan::ParquetScan;
+use firesteel_plan::{Batch, FailureKind, Field, Fragment, Metrics, OperatorMetrics, Result, child_field};
 pub use firesteel_scan::self_test;
 
-/// One task's run of a fragment. All work happens inside [`Self::next_batch`], on the caller's thread.
+pub use join::release_shared_table;
+use operator::{BoxedOperator, Context};
+
+/// One task's run of a fragment. All work happens inside [`Self::next_batch`].
 pub struct Execution {
-    root: ParquetScan,
-    pool: Arc<Pool>,
+    /// Dropped at the end, so that its memory is free for whatever the task does next.
+    root: Option<BoxedOperator>,
+    context: Arc<Context>,
+    fields: Vec<Field>,
+    schema: SchemaRef,
 }
 
 impl Execution {
     /// Builds the operators. Nothing is read yet.
     pub fn open(plan: &Fragment, host: Arc<dyn Host>) -> Result<Self> {
-        let pool = Pool::new(host.clone());
-        let root = match plan.root.as_ref().and_then(|root| root.kind.as_ref()) {
-            Some(operator::Kind::Scan(scan)) => ParquetScan::new(scan, host, Arc::clone(&pool))?,
-            None => return Err(FailureKind::Internal.because("the plan has no operator")),
-        };
-        Ok(Self { root, pool })
+        let root = plan.root.as_ref().ok_or_else(|| FailureKind::Internal.because("the plan has no operator"))?;
+        let context = Arc::new(Context::new(plan, host));
+        let fields = build::output_fields(root);
+        let root = build::operator(root, vec![true; fields.len()], &context)?;
+        Ok(Self { root: Some(root), context, fields, schema: Arc::new(Schema::empty()) })
     }
 
     /// The next batch, or `None` at the end.
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        self.root.next_batch()
+        let Some(Batch { columns, rows }) = self.root.as_mut().map_or(Ok(None), |root| root.next())? else {
+            self.root = None;
+            self.context.pool.trim();
+            return Ok(None);
+        };
+        let types = self.schema.fields().iter().map(|field| field.data_type());
+        if !types.eq(columns.iter().map(|column| column.data_type())) {
+            let fields = self.fields.iter().zip(&columns);
+            let fields = fields.map(|(field, column)| child_field(&field.name, column.data_type().clone()));
+            self.schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        }
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        Ok(Some(RecordBatch::try_new_with_options(Arc::clone(&self.schema), columns, &options)?))
     }
 
-    /// The totals so far.
+    /// The scan's totals so far, and the peak memory of all operators.
     pub fn metrics(&self) -> Metrics {
-        Metrics { peak_memory_bytes: self.pool.peak_bytes(), ..self.root.metrics() }
+        Metrics { peak_memory_bytes: self.context.pool.peak_bytes(), ..self.context.totals().scan }
+    }
+
+    /// Each operator's totals so far.
+    pub fn operator_metrics(&self) -> OperatorMetrics {
+        self.context.totals().operators.clone()
     }
 }

@@ -38,6 +38,22 @@ pub fn cap(level: Level) {
     CAP.store(level as u8, Ordering::Relaxed);
 }
 
+/// Runs `work` as compiled for the level in use. Only code that is inlined into it gains, so mark
+/// the closure `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if level() == Level::Avx2 {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the level is never above what the CPU supports.
+        return unsafe { with_avx2(work) };
+    }
+    work()
+}
+
 impl fmt::Display for Level {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -162,6 +162,13 @@ impl Reservation {
         Ok(true)
     }
 
+    /// As [`Self::try_grow_to`], for a buffer that is cheap to give up. Nobody spills for it.
+    pub fn try_grow_modestly(&mut self, bytes: usize) -> Result<bool> {
+        let is_granted = bytes <= self.bytes || self.pool.ask((bytes - self.bytes) as u64, false)?;
+        self.bytes = self.bytes.max(if is_granted { bytes } else { 0 });
+        Ok(is_granted)
+    }
+
     /// Holds at most `bytes`.
     pub fn shrink_to(&mut self, bytes: usize) {
         if bytes < self.bytes {

@@ -26,7 +26,7 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
 use firesteel_plan::host::ScanHost;
 use firesteel_plan::memory::Pool;
-use firesteel_plan::{FailureKind, Field, Metrics, Result, Scan, Split, child_field};
+use firesteel_plan::{FailureKind, Field, KeySet, Metrics, Result, Scan, Split, child_field};
 
 use context::{ByteBuffer, Context};
 use file::source::Source;
@@ -111,6 +111,13 @@ impl ParquetScan {
             self.metrics = self.metrics();
             self.current = None;
             failure.map_or(Ok(()), |error| self.host.split_failed(error))?;
+        }
+    }
+
+    /// From the next split on, rows may be left out whose integer `column` is not among `keys`.
+    pub fn require_keys(&mut self, column: usize, keys: Arc<KeySet>) {
+        if column < self.query.columns.len() {
+            self.query.filter.require_keys(column, keys);
         }
     }
 

@@ -1,1 +1,15 @@
-//! Partitioning and the block format.
+//! How rows travel between tasks: the block format, partitioning, and rows that come from Spark.
+
+mod block;
+mod partition;
+mod primitive;
+mod self_test;
+mod sort_key;
+mod unsafe_row;
+
+pub use block::{BlockDecoder, decode_block, encode_block};
+pub use firesteel_plan::murmur3;
+pub use partition::Partitioner;
+pub use self_test::self_test;
+pub use sort_key::SortKeyEncoder;
+pub use unsafe_row::decode_rows;

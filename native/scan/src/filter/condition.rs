@@ -8,9 +8,9 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int32Type};
 use arrow_array::{Array, ArrayRef};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, ScalarBuffer};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
-use firesteel_plan::{ColumnTest, FailureKind, Result, TestKind};
+use firesteel_plan::{ColumnTest, FailureKind, KeySet, Result, TestKind, raw_values};
 use memchr::memmem::Finder;
 
 /// Spark sorts NaN above every number, and equal to itself.
@@ -35,6 +35,8 @@ pub enum Check {
     RankIn(Vec<i128>),
     /// Sorted.
     BytesIn(Vec<Vec<u8>>),
+    /// A join's keys, which are integers of up to 64 bits.
+    JoinKeys(Arc<KeySet>),
     /// Only for the kinds that take one operand.
     Bytes(TestKind, Vec<u8>),
 }
@@ -54,11 +56,6 @@ pub fn float_of_rank(rank: i128) -> f64 {
     f64::from_bits(rank.unsigned_abs() as u64).copysign(rank as f64)
 }
 
-fn raw<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
-    let data = array.to_data();
-    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
-}
-
 /// Evaluates `$body` with `$values`, a slice, and `$rank`, which ranks its items in a narrow type.
 macro_rules! with_ranks {
     ($array:expr, |$values:ident, $rank:ident| $body:expr) => {{
@@ -74,11 +71,11 @@ macro_rules! with_ranks {
                 arm!($array.as_primitive::<Float32Type>().values(), |value: f32| float_rank(value.into()))
             }
             (DataType::Float64, _) => arm!($array.as_primitive::<Float64Type>().values(), float_rank),
-            (_, Some(1)) => arm!(raw::<i8>($array), |value: i8| value),
-            (_, Some(2)) => arm!(raw::<i16>($array), |value: i16| value),
-            (_, Some(4)) => arm!(raw::<i32>($array), |value: i32| value),
-            (_, Some(8)) => arm!(raw::<i64>($array), |value: i64| value),
-            (_, Some(16)) => arm!(raw::<i128>($array), |value: i128| value),
+            (_, Some(1)) => arm!(raw_values::<i8>($array), |value: i8| value),
+            (_, Some(2)) => arm!(raw_values::<i16>($array), |value: i16| value),
+            (_, Some(4)) => arm!(raw_values::<i32>($array), |value: i32| value),
+            (_, Some(8)) => arm!(raw_values::<i64>($array), |value: i64| value),
+            (_, Some(16)) => arm!(raw_values::<i128>($array), |value: i128| value),
             _ => None,
         }
     }};
@@ -166,6 +163,7 @@ impl Condition {
                     .binary_search(&widen(rank(value)))
                     .is_ok()))
             }
+            Check::JoinKeys(keys) => with_ranks!(array, |values, rank| matching(&values, |value| keys.may_contain(widen(rank(value)) as i64))),
             Check::BytesIn(set) => {
                 strings(&|value| set.binary_search_by(|member| member.as_slice().cmp(value)).is_ok())
             }
@@ -189,6 +187,7 @@ impl Condition {
                 (min <= range.end() && max >= range.start(), range.contains(min) && range.contains(max))
             }
             (Check::RankIn(set), Scalar::Rank(min), Scalar::Rank(max)) => set_outcomes(set, min, max),
+            (Check::JoinKeys(keys), &Scalar::Rank(min), &Scalar::Rank(max)) => (keys.may_overlap(min as i64..=max as i64), false),
             (Check::BytesIn(set), Scalar::Bytes(min), Scalar::Bytes(max)) => set_outcomes(set, min, max),
             (Check::Bytes(TestKind::EndsWith | TestKind::Contains, _), ..) => (true, false),
             (Check::Bytes(kind, operand), Scalar::Bytes(min), Scalar::Bytes(max)) => {

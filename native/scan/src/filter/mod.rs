@@ -9,11 +9,11 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use arrow_buffer::BooleanBuffer;
-use firesteel_plan::{Column, ColumnTest, Error, FailureKind, Predicate, Result, predicate};
+use firesteel_plan::{Column, ColumnTest, Error, FailureKind, KeySet, Predicate, Result, predicate};
 
 use crate::column::{Origin, Projection, Shape};
 use crate::rows::Rows;
-use condition::{Condition, DictionaryAnswers};
+use condition::{Check, Condition, DictionaryAnswers};
 
 /// Negations are pushed down into the tests, so only "true" has to be told from "false or NULL".
 #[derive(Clone)]
@@ -60,6 +60,13 @@ impl Filter {
         };
         let items = items.iter().map(|item| Self::new(item, is_negated, columns)).collect::<Result<_>>()?;
         Ok(if is_all { Self::All(items) } else { Self::Any(items) })
+    }
+
+    /// Adds the condition that a column is among a join's keys.
+    pub fn require_keys(&mut self, column: usize, keys: Arc<KeySet>) {
+        let condition = Arc::new(Condition { check: Check::JoinKeys(keys), is_negated: false });
+        let test = Test { path: [column].into(), leaf: 0, condition, answers: DictionaryAnswers::default() };
+        *self = Self::All(vec![std::mem::replace(self, Self::TRUE), Self::Test(test)]);
     }
 
     pub fn is_true(&self) -> bool {

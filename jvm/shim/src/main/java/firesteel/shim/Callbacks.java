@@ -1,8 +1,10 @@
 package firesteel.shim;
 
+import firesteel.plan.DeferredRows;
 import firesteel.plan.Split;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /** A {@link Host}, in the form that native code calls. */
 final class Callbacks {
@@ -49,6 +51,28 @@ final class Callbacks {
 
   private void reserveMemory(long bytes) {
     host.reserveMemory(bytes);
+  }
+
+  private boolean tryReserveMemory(long bytes) {
+    return host.tryReserveMemory(bytes);
+  }
+
+  /** Returns the bytes written, or the room that is needed as a negative number. */
+  private int nextRecords(int slot, ByteBuffer target) {
+    int needed = host.nextRecords(slot, target.order(ByteOrder.LITTLE_ENDIAN));
+    return needed > 0 ? -needed : target.position();
+  }
+
+  private String spillFolder() throws IOException {
+    return host.spillFolder();
+  }
+
+  private boolean keepSharedTable(long id, long bytes) {
+    return host.keepSharedTable(id, bytes);
+  }
+
+  private byte[] evaluate(byte[] rows) throws IOException {
+    return host.evaluate(DeferredRows.parseFrom(rows)).toByteArray();
   }
 
   // Native destructors call this, and they cannot fail.

@@ -1,5 +1,7 @@
 package firesteel.shim;
 
+import firesteel.plan.DeferredRows;
+import firesteel.plan.Literals;
 import firesteel.plan.Split;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -39,6 +41,27 @@ public interface Host {
 
   /** Takes bytes from the memory budget, or throws. */
   void reserveMemory(long bytes);
+
+  /** Takes bytes for an operator that spills if the answer is no. */
+  boolean tryReserveMemory(long bytes);
+
+  /**
+   * Puts whole records of an input into {@code target}, each after its length. The buffer is
+   * direct, little-endian, and valid only in this call. Putting none means that the input has
+   * ended. The call may run other fragments.
+   *
+   * @return 0, or the room that the first record needs if {@code target} has too little
+   */
+  int nextRecords(int slot, ByteBuffer target);
+
+  /** The folder for the next spill file. */
+  String spillFolder() throws IOException;
+
+  /** Whether a join's table is to be kept until {@link NativeLibrary#releaseSharedTable}. */
+  boolean keepSharedTable(long id, long bytes);
+
+  /** Evaluates one of Spark's expressions. A failed evaluation may be repeated with fewer rows. */
+  Literals evaluate(DeferredRows rows);
 
   /** Gives back reserved bytes. Closing a fragment or one of its batches may call it too. */
   void releaseMemory(long bytes);

@@ -1,5 +1,7 @@
 package firesteel.shim;
 
+import firesteel.plan.DeferredRows;
+import firesteel.plan.Literals;
 import firesteel.plan.Split;
 import java.io.Closeable;
 import java.io.EOFException;
@@ -72,6 +74,31 @@ public class LocalFileHost implements Host, Closeable {
 
   @Override
   public void reserveMemory(long bytes) {}
+
+  @Override
+  public boolean tryReserveMemory(long bytes) {
+    return true;
+  }
+
+  @Override
+  public int nextRecords(int slot, ByteBuffer target) {
+    throw new UnsupportedOperationException("This host has only files");
+  }
+
+  @Override
+  public String spillFolder() {
+    return System.getProperty("java.io.tmpdir");
+  }
+
+  @Override
+  public boolean keepSharedTable(long id, long bytes) {
+    return false;
+  }
+
+  @Override
+  public Literals evaluate(DeferredRows rows) {
+    throw new UnsupportedOperationException("Only Spark can evaluate its expressions");
+  }
 
   @Override
   public void releaseMemory(long bytes) {}

@@ -3,6 +3,7 @@ package firesteel.shim;
 import com.google.protobuf.InvalidProtocolBufferException;
 import firesteel.plan.Fragment;
 import firesteel.plan.Metrics;
+import firesteel.plan.OperatorMetrics;
 import java.util.Objects;
 
 /** A running native plan. Any thread may call it, and calls wait for each other. */
@@ -12,6 +13,7 @@ public final class NativeFragment implements AutoCloseable {
   private ArrowSchema schema;
   private Throwable failure;
   private Metrics finalMetrics = Metrics.getDefaultInstance();
+  private OperatorMetrics finalOperatorMetrics = OperatorMetrics.getDefaultInstance();
 
   // The lock is reentrant, so it does not keep a callback from calling back into this object.
   private boolean insideNext;
@@ -24,9 +26,14 @@ public final class NativeFragment implements AutoCloseable {
 
   /** Loads the library if need be, and prepares {@code plan} to run. */
   public static NativeFragment open(Fragment plan, Host host) {
+    return open(plan.toByteArray(), host);
+  }
+
+  /** The same for an encoded {@code Fragment}. */
+  public static NativeFragment open(byte[] plan, Host host) {
     NativeLibrary.load();
     Callbacks callbacks = new Callbacks(Objects.requireNonNull(host, "host"));
-    return new NativeFragment(Natives.open(plan.toByteArray(), callbacks), callbacks);
+    return new NativeFragment(Natives.open(plan, callbacks), callbacks);
   }
 
   /**
@@ -70,6 +77,19 @@ public final class NativeFragment implements AutoCloseable {
     }
   }
 
+  /** As {@link #metrics}, for each operator. */
+  public synchronized OperatorMetrics operatorMetrics() {
+    refuseCallbacks();
+    if (handle == 0) {
+      return finalOperatorMetrics;
+    }
+    try {
+      return OperatorMetrics.parseFrom(Natives.operatorMetrics(handle));
+    } catch (InvalidProtocolBufferException e) {
+      throw new IllegalStateException("The native library sent unreadable metrics", e);
+    }
+  }
+
   /** Frees everything but the batches already returned. Later calls do nothing. */
   @Override
   public synchronized void close() {
@@ -84,6 +104,7 @@ public final class NativeFragment implements AutoCloseable {
   private void free() {
     try {
       finalMetrics = metrics();
+      finalOperatorMetrics = operatorMetrics();
     } finally {
       long owned = handle;
       handle = 0;

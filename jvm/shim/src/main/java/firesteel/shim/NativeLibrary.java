@@ -41,6 +41,12 @@ public final class NativeLibrary {
     Natives.capCpuLevel(Objects.requireNonNull(level, "level"));
   }
 
+  /** Frees a table that {@link Host#keepSharedTable} kept, once no fragment uses it. */
+  public static void releaseSharedTable(long id) {
+    load();
+    Natives.releaseSharedTable(id);
+  }
+
   public static NativeMemory memory() {
     load();
     return new NativeMemory(Natives.memory());

@@ -29,6 +29,11 @@ final class Natives {
   /** Returns encoded {@code Metrics}. */
   static native byte[] metrics(long fragment);
 
+  /** Returns encoded {@code OperatorMetrics}. */
+  static native byte[] operatorMetrics(long fragment);
+
+  static native void releaseSharedTable(long id);
+
   /** Frees the handle, even if it throws. */
   static native void close(long fragment);
 

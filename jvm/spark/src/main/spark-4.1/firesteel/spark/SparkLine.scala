@@ -5,6 +5,8 @@ import scala.util.control.NonFatal
 import firesteel.plan.TypeKind
 import firesteel.spark.scan.{FileInput, ReadFailure}
 import org.apache.spark.SparkException
+import org.apache.spark.sql.catalyst.expressions.EvalMode
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum
 import org.apache.spark.sql.connector.read.streaming.SparkDataStream
 import org.apache.spark.sql.execution.{DataSourceScanExec, FileSourceScanExec}
 import org.apache.spark.sql.execution.datasources.VariantMetadata
@@ -39,7 +41,11 @@ private[spark] object SparkLine {
   def nullStructIfAllFieldsMissing(conf: SQLConf): Boolean =
     conf.getConf(SQLConf.LEGACY_PARQUET_RETURN_NULL_STRUCT_IF_ALL_FIELDS_MISSING)
 
+  def evalModeOfSum(sum: Sum): EvalMode.Value = sum.evalContext.evalMode
+
   def errorClass(error: SparkException): String = error.getCondition
+
+  def maxBroadcastBytes(conf: SQLConf): Long = conf.maxBroadcastTableSizeInBytes
 
   def readError(failure: ReadFailure, path: String, input: FileInput): Throwable =
     try FileDataSourceV2.attachFilePath(path, failure.cause)

@@ -1,7 +1,6 @@
 package firesteel.spark.exec
 
-import firesteel.plan.Fragment
-import firesteel.shim.{Batch, NativeFragment}
+import firesteel.shim.{Batch, FiresteelException, NativeFragment}
 import firesteel.spark.NativeTypes
 import firesteel.spark.vector.NativeVector
 import org.apache.spark.sql.types.DataType
@@ -15,7 +14,7 @@ import org.apache.spark.sql.vectorized.{ColumnarBatch, ColumnVector}
  * and can still be reading when the task ends.
  */
 private final class FragmentIterator(
-    plan: Fragment,
+    plan: Array[Byte],
     host: TaskHost,
     outputTypes: Array[DataType],
     metrics: FragmentMetrics
@@ -63,9 +62,9 @@ private final class FragmentIterator(
 
   private def fetch(): Unit = {
     host.checkCancelled()
-    val started = System.nanoTime
-    batch = Option(fragment.next())
-    metrics.addTime(System.nanoTime - started)
+    batch =
+      try Option(fragment.next())
+      catch { case failure: FiresteelException => throw host.explain(failure) }
     batch match {
       case Some(columns) => show(columns)
       case None          => finish()
@@ -76,15 +75,13 @@ private final class FragmentIterator(
     vectors.indices.foreach(index => vectors(index).bind(columns.column(index)))
     view.setNumRows(columns.rowCount)
     batchIsNew = true
-    metrics.addRows(columns.rowCount)
-    host.countRecords(columns.rowCount)
   }
 
   private def finish(): Unit = if (!finished) {
     finished = true
     try {
       fragment.close()
-      metrics.addTotals(fragment.metrics())
+      metrics.record(host.task, fragment.metrics(), fragment.operatorMetrics(), host.deferredRows)
     } finally host.close()
   }
 }

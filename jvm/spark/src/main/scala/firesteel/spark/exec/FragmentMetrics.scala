@@ -1,53 +1,83 @@
 package firesteel.spark.exec
 
-import firesteel.plan.Metrics
-import org.apache.spark.SparkContext
+import firesteel.plan.{Metrics, OperatorMetrics}
+import firesteel.spark.scan.FiresteelScanExec
+import org.apache.spark.{SparkContext, TaskContext}
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
+import org.apache.spark.sql.firesteel.SparkInternals
 
-/** The SQL metrics of a fragment, by the keys that the plan node shows them under. */
-final class FragmentMetrics private (val byKey: Map[String, SQLMetric]) extends Serializable {
-  def addRows(count: Int): Unit = byKey("numOutputRows").add(count.toLong)
+/**
+ * Where a fragment's work is counted.
+ *
+ * @param rows
+ *   by operator id, as `times` is
+ */
+private final class FragmentMetrics(
+    rows: Array[Option[SQLMetric]],
+    times: Array[Option[SQLMetric]],
+    scan: Option[(Int, Map[String, SQLMetric])],
+    spilled: Option[SQLMetric],
+    deferred: Option[SQLMetric]
+) extends Serializable {
 
-  def addTime(nanos: Long): Unit = byKey("scanTime").add(nanos)
-
-  def addTotals(totals: Metrics): Unit =
-    FragmentMetrics.Totals.foreach(total => byKey(total.key).add(total.read(totals)))
+  def record(task: TaskContext, totals: Metrics, work: OperatorMetrics, deferredRows: Long): Unit = {
+    work.getOperatorsList.forEach { operator =>
+      rows(operator.getId).foreach(_.add(operator.getOutputRows))
+      times(operator.getId).foreach(_.add(operator.getNanoseconds))
+      if (scan.exists(_._1 == operator.getId)) {
+        SparkInternals.addRecordsRead(task, operator.getOutputRows)
+      }
+    }
+    scan.foreach { case (_, metrics) => ScanMetrics.add(metrics, totals) }
+    spilled.foreach(_.add(work.getSpilledBytes))
+    deferred.foreach(_.add(deferredRows))
+    SparkInternals.addSpilledBytes(task, work.getSpilledBytes)
+    SparkInternals.addPeakMemory(task, totals.getPeakMemoryBytes)
+  }
 }
 
+/** A fragment has one total of spills and one of deferred rows. Its topmost such node shows each. */
 object FragmentMetrics {
-  private final case class Total(key: String, create: SparkContext => SQLMetric)(
-      val read: Metrics => Long
-  )
+  private val Rows = "numOutputRows"
+  private val Time = "nativeTime"
+  private val Spilled = "spillSize"
+  private val Deferred = "deferredRows"
 
-  private def count(label: String) = SQLMetrics.createMetric(_: SparkContext, label)
+  def outputRows(spark: SparkContext): (String, SQLMetric) =
+    Rows -> SQLMetrics.createMetric(spark, "number of output rows")
 
-  private def size(label: String) = SQLMetrics.createSizeMetric(_: SparkContext, label)
+  def basic(spark: SparkContext): Map[String, SQLMetric] =
+    Map(outputRows(spark), Time -> SQLMetrics.createNanoTimingMetric(spark, "time"))
 
-  private val Totals = Seq(
-    Total("bytesRead", size("bytes read"))(_.getBytesRead),
-    Total("readRequests", count("read requests"))(_.getReadRequests),
-    Total("rowGroupsRead", count("row groups read"))(_.getRowGroupsRead),
-    Total("rowGroupsSkippedByStatistics", count("row groups skipped by statistics"))(
-      _.getRowGroupsSkippedByStatistics
-    ),
-    Total("rowGroupsSkippedByBloomFilter", count("row groups skipped by Bloom filter"))(
-      _.getRowGroupsSkippedByBloomFilter
-    ),
-    Total("rowGroupsSkippedByDictionary", count("row groups skipped by dictionary"))(
-      _.getRowGroupsSkippedByDictionary
-    ),
-    Total("rowsSkippedByPageIndex", count("rows skipped by page index"))(
-      _.getRowsSkippedByPageIndex
-    ),
-    Total("rowsSkippedByFilter", count("rows skipped by filter"))(_.getRowsSkippedByFilter),
-    Total("pagesDecoded", count("pages decoded"))(_.getPagesDecoded),
-    Total("peakMemory", size("peak native memory"))(_.getPeakMemoryBytes)
-  )
+  /** For a node that evaluates expressions. */
+  def evaluating(spark: SparkContext): Map[String, SQLMetric] =
+    basic(spark) + (Deferred -> SQLMetrics.createMetric(spark, "rows deferred to Spark"))
 
-  def create(spark: SparkContext): FragmentMetrics = new FragmentMetrics(
-    Map(
-      "numOutputRows" -> SQLMetrics.createMetric(spark, "number of output rows"),
-      "scanTime" -> SQLMetrics.createNanoTimingMetric(spark, "scan time")
-    ) ++ Totals.map(total => total.key -> total.create(spark))
-  )
+  def spilling(spark: SparkContext): Map[String, SQLMetric] =
+    evaluating(spark) + (Spilled -> SQLMetrics.createSizeMetric(spark, "spill size"))
+
+  /**
+   * @param nodes
+   *   from the top down
+   * @param owners
+   *   the node of each operator
+   * @param outputs
+   *   the operators that give their node's output
+   */
+  private[exec] def of(
+      nodes: Seq[NativeExec],
+      owners: Seq[Option[NativeExec]],
+      outputs: Set[Int]
+  ): FragmentMetrics = {
+    def topmost(key: String) = nodes.flatMap(_.metrics.get(key)).headOption
+    def timeOf(node: NativeExec) = node.metrics.get(Time).orElse(node.metrics.get(ScanMetrics.Time))
+    val byId = owners.zipWithIndex
+    new FragmentMetrics(
+      byId.map { case (node, id) => node.filter(_ => outputs(id)).map(_.metrics(Rows)) }.toArray,
+      owners.map(_.flatMap(timeOf)).toArray,
+      byId.collectFirst { case (Some(scan: FiresteelScanExec), id) => id -> scan.metrics },
+      topmost(Spilled),
+      topmost(Deferred)
+    )
+  }
 }

@@ -1,43 +1,51 @@
 package firesteel.spark.exec
 
-import firesteel.plan.{Fragment, Operator}
-import firesteel.spark.scan.FileInput
+import java.nio.ByteBuffer
+
+import firesteel.plan.Operator
 import firesteel.spark.vector.NativeVector
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.execution.{ColumnarToRowExec, SparkPlan}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
+/** A plan node whose children feed native code. The planner makes Spark's rows enter below it. */
+trait NativeConsumer extends SparkPlan {
+  override def supportsColumnar: Boolean = true
+}
+
+/** A native plan node that Spark's operators can read. */
+trait NativeProducer extends NativeConsumer {
+  override def vectorTypes: Option[Seq[String]] =
+    Some(output.map(_ => classOf[NativeVector].getName))
+
+  // Spark's planner adds this conversion itself, but other code may execute the bare node.
+  override protected def doExecute(): RDD[InternalRow] = ColumnarToRowExec(this).execute()
+}
+
+/** A plan node that regroups its children's partitions, and so ends their fragments. */
+trait BlockSource extends NativeProducer {
+
+  /** Its rows, for a fragment above. Each block is valid until the next call of `hasNext`. */
+  def blocks: RDD[ByteBuffer]
+}
+
 /**
  * A plan node that runs in native code. The topmost of a run of such nodes executes them all, as
  * one fragment for each task.
  */
-trait NativeExec extends SparkPlan {
+trait NativeExec extends NativeProducer {
 
-  /** This node and the native nodes below it. Called once this node's subqueries have run. */
-  def operator: Operator
+  /** This node's operators, over `fragment.input` of each child. Its subqueries have run. */
+  def describe(fragment: FragmentBuilder): Operator.Builder
 
-  /** The files that the scan at the bottom of the fragment reads. */
-  def input: FileInput
+  /** Does what `execute` does before a node's own work, for a node that is not executed itself. */
+  private[exec] final def whenPrepared[T](work: => T): T = executeQuery(work)
 
-  /** Where the fragment's work is counted. */
-  def fragmentMetrics: FragmentMetrics
-
-  override def supportsColumnar: Boolean = true
-
-  override def vectorTypes: Option[Seq[String]] =
-    Some(output.map(_ => classOf[NativeVector].getName))
-
-  @transient private lazy val batches: RDD[ColumnarBatch] = new FragmentRDD(
-    sparkContext,
-    Fragment.newBuilder.setRoot(operator).build.toByteArray,
-    output.map(_.dataType).toArray,
-    input,
-    fragmentMetrics
-  )
+  @transient private lazy val batches: RDD[ColumnarBatch] = {
+    val fragment = new FragmentBuilder(sparkContext)
+    fragment.build(fragment.input(this), output)
+  }
 
   override protected def doExecuteColumnar(): RDD[ColumnarBatch] = batches
-
-  // Spark's planner adds this conversion itself, but other code may execute the bare node.
-  override protected def doExecute(): RDD[InternalRow] = ColumnarToRowExec(this).execute()
 }

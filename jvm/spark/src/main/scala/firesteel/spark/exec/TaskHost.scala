@@ -2,25 +2,45 @@ package firesteel.spark.exec
 
 import java.nio.ByteBuffer
 import java.util.TimeZone
+import java.util.concurrent.ThreadLocalRandom
 
-import firesteel.plan.Split
-import firesteel.shim.Host
+import firesteel.plan.{DeferredRows, FailureKind, Literals, Split}
+import firesteel.shim.{FiresteelException, Host}
+import firesteel.spark.expr.HostExpressions
 import firesteel.spark.memory.MemoryAccount
 import firesteel.spark.scan.SplitFeed
-import org.apache.spark.{TaskContext, TaskKilledException}
+import org.apache.spark.{SparkException, TaskContext, TaskKilledException}
 import org.apache.spark.sql.catalyst.util.RebaseDateTime
 import org.apache.spark.sql.firesteel.SparkInternals
 
 /** A Spark task, as its native fragment sees it. */
-private final class TaskHost(task: TaskContext, splits: SplitFeed, memory: MemoryAccount)
-    extends Host
+private final class TaskHost(
+    val task: TaskContext,
+    scan: Option[SplitFeed],
+    inputs: IndexedSeq[Records],
+    expressions: HostExpressions,
+    memory: MemoryAccount
+) extends Host
     with AutoCloseable {
   @volatile private var cancelled = false
+  private var deferred = 0L
 
   /** Makes native code that is running on another thread return soon. */
   def cancel(): Unit = cancelled = true
 
-  def countRecords(count: Int): Unit = SparkInternals.addRecordsRead(task, count.toLong)
+  def deferredRows: Long = deferred
+
+  /** `failure`, with the setting that would prevent it if there is one. */
+  def explain(failure: FiresteelException): Throwable = failure.kind match {
+    case FailureKind.FAILURE_KIND_OUT_OF_MEMORY => memory.exhausted(failure)
+    case FailureKind.FAILURE_KIND_SPILL =>
+      val remedy = "Make room in spark.local.dir, or set it to folders that have room. " +
+        s"To spill less, raise ${memory.setting}."
+      new SparkException(s"Firesteel could not spill: ${failure.getMessage}. $remedy", failure)
+    case _ => failure
+  }
+
+  private def splits = scan.getOrElse(throw new IllegalStateException("The fragment has no scan"))
 
   override def nextSplit(): Split = splits.next().orNull
 
@@ -37,9 +57,28 @@ private final class TaskHost(task: TaskContext, splits: SplitFeed, memory: Memor
     if (cancelled) throw new TaskKilledException("the task has ended")
   }
 
-  override def reserveMemory(bytes: Long): Unit = memory.reserve(bytes, splits.openPath)
+  override def reserveMemory(bytes: Long): Unit = memory.reserve(bytes, scan.flatMap(_.openPath))
+
+  override def tryReserveMemory(bytes: Long): Boolean = memory.tryReserve(bytes)
 
   override def releaseMemory(bytes: Long): Unit = memory.release(bytes)
+
+  override def keepSharedTable(id: Long, bytes: Long): Boolean = memory.keepTable(id, bytes)
+
+  override def nextRecords(slot: Int, target: ByteBuffer): Int = {
+    checkCancelled()
+    inputs(slot).fill(target)
+  }
+
+  override def spillFolder(): String = {
+    val folders = SparkInternals.localFolders
+    folders(ThreadLocalRandom.current.nextInt(folders.length)).getPath
+  }
+
+  override def evaluate(rows: DeferredRows): Literals = {
+    deferred += rows.getRowsCount
+    expressions.evaluate(rows)
+  }
 
   override def rebaseDays(days: Array[Int]): Unit = splits.blamingFile {
     days.indices.foreach(i => days(i) = RebaseDateTime.rebaseJulianToGregorianDays(days(i)))
@@ -53,6 +92,6 @@ private final class TaskHost(task: TaskContext, splits: SplitFeed, memory: Memor
   }
 
   override def close(): Unit =
-    try splits.close()
+    try scan.foreach(_.close())
     finally memory.close()
 }

@@ -3,15 +3,19 @@ package firesteel.spark.planner
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
+import org.apache.spark.sql.catalyst.expressions.codegen.{CodegenContext, ExprCode}
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
-import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.execution.{CodegenSupport, SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
  * Says in EXPLAIN why its child stays with Spark, and passes everything through. Its text avoids
  * the word "Firesteel", so that a search for that word finds native nodes only.
  */
-final case class NotAcceleratedExec(reason: String, child: SparkPlan) extends UnaryExecNode {
+final case class NotAcceleratedExec(reason: String, child: SparkPlan)
+    extends UnaryExecNode
+    with CodegenSupport {
+
   override def simpleString(maxFields: Int): String = s"$nodeName [firesteel: $reason]"
 
   override def verboseStringWithOperatorId(): String = s"\n$formattedNodeName\nReason: $reason\n"
@@ -24,14 +28,45 @@ final case class NotAcceleratedExec(reason: String, child: SparkPlan) extends Un
 
   override def supportsColumnar: Boolean = child.supportsColumnar
 
+  override def supportsRowBased: Boolean = child.supportsRowBased
+
   override def vectorTypes: Option[Seq[String]] = child.vectorTypes
 
   override protected def doExecute(): RDD[InternalRow] = child.execute()
 
   override protected def doExecuteColumnar(): RDD[ColumnarBatch] = child.executeColumnar()
 
+  override def executeCollect(): Array[InternalRow] = child.executeCollect()
+
+  // It must not split generated code, which would change the order that Spark evaluates in.
+  override def supportCodegen: Boolean = child match {
+    case generated: CodegenSupport => generated.supportCodegen && !supportsColumnar
+    case _                         => false
+  }
+
+  override def inputRDDs(): Seq[RDD[InternalRow]] = child.asInstanceOf[CodegenSupport].inputRDDs()
+
+  override protected def doProduce(context: CodegenContext): String =
+    child.asInstanceOf[CodegenSupport].produce(context, this)
+
+  override def doConsume(context: CodegenContext, input: Seq[ExprCode], row: ExprCode): String =
+    consume(context, input)
+
   override protected def doCanonicalize(): SparkPlan = child.canonicalized
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
     copy(child = newChild)
+}
+
+object NotAcceleratedExec {
+
+  /** Adaptive execution finds a node's logical plan in its tags, so the mark has them too. */
+  def around(plan: SparkPlan, reason: String): SparkPlan = {
+    val mark = NotAcceleratedExec(reason, plan)
+    mark.copyTagsFrom(plan)
+    mark
+  }
+
+  def removeAll(plan: SparkPlan): SparkPlan =
+    plan.transformUp { case NotAcceleratedExec(_, child) => child }
 }

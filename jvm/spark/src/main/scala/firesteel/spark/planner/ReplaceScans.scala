@@ -1,7 +1,5 @@
 package firesteel.spark.planner
 
-import firesteel.spark.Settings
-import firesteel.spark.plugin.DriverSide
 import firesteel.spark.scan.{FiresteelScanExec, Predicates}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.{Expression, PlanExpression}
@@ -11,16 +9,15 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetScan
 
-/** Makes each Parquet scan native, or marks it with the reason why not. It can run twice. */
-final class ReplaceScans(session: SparkSession) extends Rule[SparkPlan] {
+/** Makes each Parquet scan native, or marks it with the reason why not. */
+final class ReplaceScans(session: SparkSession, loadObstacle: => Option[String])
+    extends Rule[SparkPlan] {
   private def settings = session.sessionState.conf
 
-  override def apply(plan: SparkPlan): SparkPlan =
-    if (Settings.Enabled.in(settings)) replace(plan, None) else plan
+  override def apply(plan: SparkPlan): SparkPlan = replace(plan, None)
 
   /** `filter` is the condition that rows of `plan` meet next, before anything else can fail. */
   private def replace(plan: SparkPlan, filter: Option[Expression]): SparkPlan = plan match {
-    case _: NotAcceleratedExec => plan
     case scan: FileSourceScanExec if scan.relation.fileFormat.isInstanceOf[ParquetFileFormat] =>
       val replacement = loadObstacle.orElse(ScanSupport.obstacle(scan)) match {
         case Some(reason) => NotAcceleratedExec(reason, scan)
@@ -52,9 +49,4 @@ final class ReplaceScans(session: SparkSession) extends Rule[SparkPlan] {
         .filter(settings.subqueryReuseEnabled || !_.exists(_.isInstanceOf[PlanExpression[_]]))
         .filter(predicates.translate(_).isDefined)
     }
-
-  private def loadObstacle: Option[String] = DriverSide.loadFailure.map { failure =>
-    if (Settings.Required.in(settings)) throw new IllegalStateException(failure)
-    "the native library did not start, as the driver's log explains"
-  }
 }

@@ -20,6 +20,8 @@ final class ExecutorSide extends ExecutorPlugin {
         report(context, failure.getMessage)
     }
 
+  override def shutdown(): Unit = NativeRuntime.stop()
+
   // Waits for the answer, so that the driver knows before this executor gets a task.
   private def report(context: PluginContext, message: String): Unit =
     try context.ask(message)

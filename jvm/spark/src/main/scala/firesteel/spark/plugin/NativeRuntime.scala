@@ -3,12 +3,13 @@ package firesteel.spark.plugin
 import firesteel.shim.NativeLibrary
 import firesteel.spark.Settings
 import firesteel.spark.io.ReadAheadPool
-import firesteel.spark.memory.{BudgetSize, ExecutorBudget}
+import firesteel.spark.memory.ExecutorMemory
 import org.apache.spark.SparkConf
 
 /** What the tasks of one executor share. The library is loaded once one of these exists. */
 final class NativeRuntime private (private val conf: SparkConf) {
-  val budget = new ExecutorBudget(BudgetSize.of(conf, Runtime.getRuntime.maxMemory))
+  val memory = new ExecutorMemory(conf)
+  val encryptsSpills: Boolean = conf.getBoolean("spark.io.encryption.enabled", defaultValue = false)
   val readAhead = new ReadAheadPool(Settings.ReadAheadThreads.in(conf))
 
   NativeLibrary.load()
@@ -29,4 +30,7 @@ object NativeRuntime {
     current = Some(runtime)
     runtime
   }
+
+  /** Frees what outlives tasks, as the executor stops. */
+  def stop(): Unit = synchronized(current).foreach(_.memory.tables.close())
 }

@@ -2,7 +2,7 @@ package firesteel.spark.scan
 
 import firesteel.plan.Operator
 import firesteel.spark.ScanOfLine
-import firesteel.spark.exec.{FragmentMetrics, NativeExec}
+import firesteel.spark.exec.{FragmentBuilder, NativeExec, ScanMetrics}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.{InternalRow, TableIdentifier}
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, SortOrder}
@@ -49,14 +49,15 @@ final case class FiresteelScanExec(
 
   override def outputOrdering: Seq[SortOrder] = planner.outputOrdering
 
-  override def operator: Operator =
-    Operator.newBuilder.setScan(ScanMessage.build(planner, conditions, input.hadoopConf)).build
+  override def describe(fragment: FragmentBuilder): Operator.Builder = {
+    fragment.readFiles(files)
+    fragment.operator(output).setScan(ScanMessage.build(planner, conditions, files.hadoopConf))
+  }
 
-  @transient override lazy val input: FileInput = FileInput.plannedBy(planner)
+  @transient private lazy val files: FileInput = FileInput.plannedBy(planner)
 
-  override lazy val fragmentMetrics: FragmentMetrics = FragmentMetrics.create(sparkContext)
-
-  override lazy val metrics: Map[String, SQLMetric] = planner.metrics ++ fragmentMetrics.byKey
+  override lazy val metrics: Map[String, SQLMetric] =
+    planner.metrics ++ ScanMetrics.create(sparkContext)
 
   override def inputRDDs(): Seq[RDD[InternalRow]] = Seq(execute())
 

@@ -1,15 +1,18 @@
 package org.apache.spark.sql.firesteel
 
+import java.io.File
+
 import scala.util.Try
 
 import org.apache.spark.{QueryContext, SparkException, SparkThrowable, SparkUpgradeException}
-import org.apache.spark.TaskContext
-import org.apache.spark.memory.TaskMemoryManager
+import org.apache.spark.{SparkEnv, TaskContext}
+import org.apache.spark.memory.{MemoryMode, TaskMemoryManager}
 import org.apache.spark.rdd.InputFileBlockHolder
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.errors.QueryExecutionErrors
 import org.apache.spark.sql.execution.datasources.{DataSourceUtils, PartitionedFile}
 import org.apache.spark.sql.execution.datasources.parquet.ParquetSchemaConverter
+import org.apache.spark.storage.BroadcastBlockId
 
 /**
  * The members that Scala keeps within Spark's packages. They are public to the JVM, so this works
@@ -25,6 +28,26 @@ object SparkInternals {
 
   def addRecordsRead(task: TaskContext, records: Long): Unit =
     task.taskMetrics().inputMetrics.incRecordsRead(records)
+
+  def addSpilledBytes(task: TaskContext, bytes: Long): Unit = {
+    task.taskMetrics().incMemoryBytesSpilled(bytes)
+    task.taskMetrics().incDiskBytesSpilled(bytes)
+  }
+
+  def addPeakMemory(task: TaskContext, bytes: Long): Unit =
+    task.taskMetrics().incPeakExecutionMemory(bytes)
+
+  /** The executor's folders for temporary data, which Spark removes when it stops. */
+  def localFolders: Array[File] = SparkEnv.get.blockManager.diskBlockManager.localDirs
+
+  /** Takes off-heap memory that belongs to no task. */
+  def takeOffHeapStorage(env: SparkEnv, bytes: Long): Boolean = {
+    val taker = BroadcastBlockId(-1, "firesteel")
+    env.memoryManager.acquireStorageMemory(taker, bytes, MemoryMode.OFF_HEAP)
+  }
+
+  def giveBackOffHeapStorage(env: SparkEnv, bytes: Long): Unit =
+    env.memoryManager.releaseStorageMemory(bytes, MemoryMode.OFF_HEAP)
 
   /** Sets what `input_file_name()` and its kin return. */
   def setInputFile(file: PartitionedFile): Unit =

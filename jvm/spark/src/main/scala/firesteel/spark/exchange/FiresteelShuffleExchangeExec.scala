@@ -1,0 +1,130 @@
+package firesteel.spark.exchange
+
+import java.nio.ByteBuffer
+
+import scala.concurrent.Future
+
+import firesteel.spark.NativeTypes
+import firesteel.spark.exec.{Fragments, NativeProducer}
+import org.apache.spark.{Partition, TaskContext}
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.plans.logical.Statistics
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.execution.{CoalescedPartitionSpec, ShuffledRowRDD}
+import org.apache.spark.sql.execution.{ShufflePartitionSpec, SparkPlan}
+import org.apache.spark.sql.execution.exchange._
+import org.apache.spark.sql.execution.firesteel.ExchangeInternals
+import org.apache.spark.sql.execution.metric._
+import org.apache.spark.sql.vectorized.ColumnarBatch
+
+/** Shuffles blocks of columns through Spark's own shuffle manager. */
+final case class FiresteelShuffleExchangeExec(
+    override val outputPartitioning: Partitioning,
+    child: SparkPlan,
+    shuffleOrigin: ShuffleOrigin,
+    advisoryPartitionSize: Option[Long]
+) extends ShuffleExchangeLike
+    with NativeProducer {
+
+  private lazy val writeMetrics =
+    SQLShuffleWriteMetricsReporter.createShuffleWriteMetrics(sparkContext)
+  private lazy val readMetrics = SQLShuffleReadMetricsReporter.createShuffleReadMetrics(sparkContext)
+
+  override lazy val metrics: Map[String, SQLMetric] = writeMetrics ++ readMetrics ++ Map(
+    "dataSize" -> SQLMetrics.createSizeMetric(sparkContext, "data size"),
+    "numBlocks" -> SQLMetrics.createMetric(sparkContext, "number of blocks"),
+    "numPartitions" -> SQLMetrics.createMetric(sparkContext, "number of partitions")
+  )
+
+  @transient private lazy val dependency: ExchangeInternals.Dependency = {
+    val input = Partitionings(outputPartitioning, child, conf)
+    val (written, size, count) = (writeMetrics, metrics("dataSize"), metrics("numBlocks"))
+    val records = ExchangeInternals.mapPartitions(input.blocks, input.isOrderSensitive) { blocks =>
+      val countRecords = ExchangeInternals.writtenRecordsCounter(written)
+      blocks.map { block =>
+        // Spark counts the block as one record, but its users and its planner mean rows.
+        countRecords(block.rows - 1L)
+        size.add(block.size)
+        count.add(1L)
+        block.partition -> BlockRecord(block.data.getBytes, block.rows)
+      }
+    }
+    metrics("numPartitions").set(input.partitions.toLong)
+    Exchanges.postDriverMetrics(sparkContext, Seq(metrics("numPartitions")))
+    ExchangeInternals.dependency(records, input.partitions, new BlockSerializer, writeMetrics)
+  }
+
+  @transient override lazy val mapOutputStatisticsFuture: Future[ExchangeInternals.MapStatistics] =
+    ExchangeInternals.submit(dependency)
+
+  override def numMappers: Int = dependency.rdd.getNumPartitions
+
+  override def numPartitions: Int = dependency.partitioner.numPartitions
+
+  // Part of the interface only since Spark 4.
+  def shuffleId: Int = dependency.shuffleId
+
+  override def runtimeStatistics: Statistics = {
+    val rows = metrics(SQLShuffleWriteMetricsReporter.SHUFFLE_RECORDS_WRITTEN).value
+    Statistics(BigInt(metrics("dataSize").value), Some(BigInt(rows)))
+  }
+
+  override def getShuffleRDD(specs: Array[ShufflePartitionSpec]): RDD[ColumnarBatch] = {
+    val read = readMetrics
+    val records = new ShuffledRowRDD(dependency, read, specs)
+    val blocks = ExchangeInternals.mapPartitions(records, isOrderSensitive = false) { partition =>
+      val countRecords = ExchangeInternals.readRecordsCounter(read)
+      partition.map { record =>
+        countRecords(BlockRecord.rows(record) - 1L)
+        ByteBuffer.wrap(BlockRecord.block(record))
+      }
+    }
+    new ShuffledBatches(blocks, Fragments.decode(blocks, output))
+  }
+
+  @transient private lazy val batches =
+    getShuffleRDD(Array.tabulate[ShufflePartitionSpec](numPartitions)(i => CoalescedPartitionSpec(i, i + 1)))
+
+  override protected def doExecuteColumnar(): RDD[ColumnarBatch] = batches
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
+    copy(child = newChild)
+}
+
+object FiresteelShuffleExchangeExec {
+
+  /** Spark 4.1's checksums that detect a changed retry work on rows, not on blocks. */
+  private val RowChecksumSettings = Seq(
+    "spark.sql.shuffle.orderIndependentChecksum.enabled",
+    "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch"
+  )
+
+  def apply(exchange: ShuffleExchangeExec): FiresteelShuffleExchangeExec = {
+    import exchange._
+    FiresteelShuffleExchangeExec(outputPartitioning, child, shuffleOrigin, advisoryPartitionSize)
+  }
+
+  /** Why `exchange` must stay with Spark, if it must. */
+  def obstacle(exchange: ShuffleExchangeExec): Option[String] = {
+    val ofColumns = exchange.output.flatMap { column =>
+      NativeTypes.obstacle(column.dataType).map(reason => s"the column ${column.name} $reason")
+    }
+    val ofSettings = RowChecksumSettings
+      .filter(exchange.conf.getConfString(_, "false").trim.equalsIgnoreCase("true"))
+      .map(key => s"$key is true")
+    (ofColumns ++ ofSettings).headOption
+      .orElse(Partitionings.obstacle(exchange.outputPartitioning, exchange.conf))
+  }
+}
+
+/** What a shuffle gives through any of Spark's wrappers. A fragment reads its `blocks` instead. */
+private final class ShuffledBatches(
+    @transient val blocks: RDD[ByteBuffer],
+    batches: RDD[ColumnarBatch]
+) extends RDD[ColumnarBatch](batches) {
+
+  override protected def getPartitions: Array[Partition] = firstParent[ColumnarBatch].partitions
+
+  override def compute(partition: Partition, task: TaskContext): Iterator[ColumnarBatch] =
+    firstParent[ColumnarBatch].iterator(partition, task)
+}

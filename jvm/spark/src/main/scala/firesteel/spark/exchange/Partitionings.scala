@@ -1,0 +1,100 @@
+package firesteel.spark.exchange
+
+import firesteel.plan._
+import firesteel.spark.{NativeLiterals, NativeTypes}
+import firesteel.spark.exec.{Block, FragmentBuilder, FragmentMetrics, Fragments, NativeExec}
+import firesteel.spark.expr.{ExprEncoder, Expressions}
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.expressions.{Attribute, Descending, Expression, NullsFirst}
+import org.apache.spark.sql.catalyst.expressions.SortOrder
+import org.apache.spark.sql.catalyst.plans.physical._
+import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.execution.metric.SQLMetric
+import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.sql.types.{StructField, StructType}
+
+/**
+ * A plan's rows as blocks for `partitions` partitions.
+ *
+ * @param isOrderSensitive
+ *   whether a row's partition depends on the order of the input
+ */
+private final case class Partitioned(blocks: RDD[Block], partitions: Int, isOrderSensitive: Boolean)
+
+/** Spark's ways of partitioning, in the native plan's terms. */
+private object Partitionings {
+
+  def obstacle(partitioning: Partitioning, conf: SQLConf): Option[String] = partitioning match {
+    case SinglePartition | _: RoundRobinPartitioning => None
+    case hash: HashPartitioning   => hash.expressions.flatMap(keyObstacle(_, conf)).headOption
+    case range: RangePartitioning => range.ordering.flatMap(o => keyObstacle(o.child, conf)).headOption
+    case other => Some(s"${other.getClass.getSimpleName} is not supported")
+  }
+
+  private def keyObstacle(key: Expression, conf: SQLConf): Option[String] =
+    Expressions.obstacle(key, conf).orElse {
+      val isOpaque = NativeTypes.isDeeperThan(key.dataType, NativeLiterals.MaxDepth) ||
+        NativeTypes.find(key.dataType)(_.typeName == "variant").nonEmpty
+      if (isOpaque) Some(s"a key has the type ${key.dataType.catalogString}") else None
+    }
+
+  def apply(partitioning: Partitioning, child: SparkPlan, conf: SQLConf): Partitioned = {
+    def run(input: SparkPlan, partitions: Int)(scheme: (Partition.Builder, ExprEncoder) => Any) = {
+      val blocks = Fragments.partition(input) { encoder =>
+        val builder = Partition.newBuilder.setPartitions(partitions)
+        scheme(builder, encoder)
+        builder.build
+      }
+      Partitioned(blocks, partitions, isOrderSensitive = false)
+    }
+    partitioning match {
+      case HashPartitioning(keys, partitions) =>
+        run(child, partitions) { (builder, encoder) =>
+          val encoded = keys.map(encoder.encode(_, child.output))
+          builder.setHash(encoded.foldLeft(Project.newBuilder)(_.addColumns(_)))
+        }
+      case RangePartitioning(order, ranges) =>
+        val bounds = RangeBounds(child, order, ranges)
+        val schema = StructType(order.map(key => StructField("", key.dataType)))
+        run(child, bounds.length + 1) { (builder, encoder) =>
+          val range = RangeScheme.newBuilder
+          order.foreach(key => range.addKeys(sortKey(key, encoder.encode(key.child, child.output))))
+          bounds.map(NativeLiterals.fields(_, schema)).foreach { values =>
+            range.addBounds(values.foldLeft(Literals.newBuilder)(_.addItems(_)))
+          }
+          builder.setRange(range)
+        }
+      case RoundRobinPartitioning(partitions) if partitions > 1 =>
+        val sorts = conf.sortBeforeRepartition && child.output.nonEmpty
+        run(if (sorts) CanonicalOrder(child) else child, partitions) { (builder, _) =>
+          builder.setRoundRobin(RoundRobinScheme.getDefaultInstance)
+        }.copy(isOrderSensitive = !conf.sortBeforeRepartition)
+      case _ => Partitioned(Fragments.blocks(child), 1, isOrderSensitive = false)
+    }
+  }
+
+  private def sortKey(key: SortOrder, value: Expr): SortKey.Builder = SortKey.newBuilder
+    .setValue(value)
+    .setIsDescending(key.direction == Descending)
+    .setNullsFirst(key.nullOrdering == NullsFirst)
+}
+
+/**
+ * Puts rows in an order that depends only on their content, so that a retried task deals them out
+ * alike. Hashing the content would be cheaper, but would send all equal rows to one partition.
+ */
+private final case class CanonicalOrder(child: SparkPlan) extends UnaryExecNode with NativeExec {
+  override def output: Seq[Attribute] = child.output
+
+  override lazy val metrics: Map[String, SQLMetric] = FragmentMetrics.basic(sparkContext)
+
+  override def describe(fragment: FragmentBuilder): Operator.Builder = {
+    val keys = output.map { column =>
+      SortKey.newBuilder.setValue(fragment.encode(column, output)).setIsBitwise(true)
+    }
+    val sort = keys.foldLeft(Sort.newBuilder)(_.addKeys(_))
+    fragment.operator(output, fragment.input(child)).setSort(sort)
+  }
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(newChild)
+}

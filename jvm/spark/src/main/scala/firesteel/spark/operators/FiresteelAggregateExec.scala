@@ -1,0 +1,107 @@
+package firesteel.spark.operators
+
+import firesteel.plan.{Aggregate, Operator}
+import firesteel.spark.exec.{FragmentBuilder, FragmentMetrics, NativeExec}
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Complete, Final}
+import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
+import org.apache.spark.sql.execution.metric.SQLMetric
+
+/**
+ * Stands for Spark's hash, object hash and sort aggregates. Its buffers are Spark's, so the
+ * aggregates before and after it may run on either side. Its output has no order.
+ */
+final case class FiresteelAggregateExec(
+    requiredChildDistributionExpressions: Option[Seq[Expression]],
+    groupingExpressions: Seq[NamedExpression],
+    aggregateExpressions: Seq[AggregateExpression],
+    aggregateAttributes: Seq[Attribute],
+    initialInputBufferOffset: Int,
+    resultExpressions: Seq[NamedExpression],
+    child: SparkPlan
+) extends BaseAggregateExec
+    with NativeExec {
+
+  override def isStreaming: Boolean = false
+
+  override def numShufflePartitions: Option[Int] = None
+
+  // Canonicalization renumbers these.
+  @transient override lazy val allAttributes: AttributeSeq =
+    child.output ++ aggregateBufferAttributes ++ aggregateAttributes ++
+      aggregateExpressions.flatMap(_.aggregateFunction.inputAggBufferAttributes)
+
+  override lazy val metrics: Map[String, SQLMetric] = FragmentMetrics.spilling(sparkContext)
+
+  override def simpleString(maxFields: Int): String = {
+    def list(items: Seq[Expression]) = items.take(maxFields).mkString("[", ", ", "]")
+    s"$nodeName(keys=${list(groupingExpressions)}, functions=${list(aggregateExpressions)})"
+  }
+
+  override def describe(fragment: FragmentBuilder): Operator.Builder = {
+    val keys = groupingExpressions.map(_.toAttribute)
+    val buffered = fragment
+      .operator(keys ++ aggregateBufferAttributes, fragment.input(child))
+      .setAggregate(aggregate(fragment))
+    if (FiresteelAggregateExec.outputsBuffers(this)) buffered
+    else {
+      val columns = keys.zipWithIndex.map { case (key, index) => column(key, index) } ++ values
+      val evaluated = fragment
+        .operator(keys ++ aggregateAttributes, buffered)
+        .setProject(fragment.projection(columns, Nil))
+      fragment
+        .operator(output, evaluated)
+        .setProject(fragment.projection(resultExpressions, keys ++ aggregateAttributes))
+    }
+  }
+
+  private def aggregate(fragment: FragmentBuilder): Aggregate.Builder = {
+    val builder = Aggregate.newBuilder.setIsPartial(requiredChildDistributionExpressions.isEmpty)
+    groupingExpressions.foreach(key => builder.addKeys(fragment.encode(key, child.output)))
+    // Buffers are found by position, because planning a subquery gives them new ids.
+    val incoming = child.output.zipWithIndex.drop(initialInputBufferOffset).iterator
+    aggregateExpressions.foreach { call =>
+      val buffer = call.aggregateFunction.aggBufferAttributes
+      val merged = if (AggregateCalls.merges(call)) buffer.map(_ => incoming.next()).toList else Nil
+      val columns = merged.map { case (attribute, index) => column(attribute, index) }
+      builder.addFunctions(AggregateCalls.describe(call, columns, child.output, fragment))
+    }
+    builder
+  }
+
+  /** Each function's final value, over the keys and buffers. */
+  private def values: Seq[Expression] = {
+    val functions = aggregateExpressions.map(_.aggregateFunction)
+    val starts = functions.scanLeft(groupingExpressions.length)(_ + _.aggBufferAttributes.length)
+    functions.zip(starts).map { case (function, start) =>
+      val buffer = function.aggBufferAttributes.map(_.exprId)
+      AggregateCalls.finalValue(function).transformUp { case part: Attribute =>
+        column(part, start + buffer.indexOf(part.exprId))
+      }
+    }
+  }
+
+  private def column(attribute: Attribute, index: Int): Expression =
+    BoundReference(index, attribute.dataType, attribute.nullable)
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
+    copy(child = newChild)
+}
+
+object FiresteelAggregateExec {
+  def of(original: BaseAggregateExec, child: SparkPlan): FiresteelAggregateExec =
+    FiresteelAggregateExec(
+      original.requiredChildDistributionExpressions,
+      original.groupingExpressions,
+      original.aggregateExpressions,
+      original.aggregateAttributes,
+      original.initialInputBufferOffset,
+      original.resultExpressions,
+      child
+    )
+
+  /** Whether the output is the keys and buffers, whatever the result expressions are called. */
+  def outputsBuffers(node: BaseAggregateExec): Boolean = node.aggregateExpressions.nonEmpty &&
+    !node.aggregateExpressions.exists(call => call.mode == Final || call.mode == Complete)
+}

@@ -1,0 +1,102 @@
+package firesteel.spark.operators
+
+import firesteel.plan.{Join, JoinKind, Operator}
+import firesteel.plan.JoinKind._
+import firesteel.spark.exec.{FragmentBuilder, FragmentMetrics, NativeExec}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
+import org.apache.spark.sql.catalyst.optimizer.{BuildLeft, BuildRight, BuildSide}
+import org.apache.spark.sql.catalyst.plans._
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.joins._
+import org.apache.spark.sql.execution.metric.SQLMetric
+
+/**
+ * One hash join for Spark's broadcast, shuffled hash and sort-merge joins. Without keys it is a
+ * nested loop. Its output has no order, because it may spill.
+ */
+final case class FiresteelJoinExec(
+    leftKeys: Seq[Expression],
+    rightKeys: Seq[Expression],
+    joinType: JoinType,
+    buildSide: BuildSide,
+    condition: Option[Expression],
+    left: SparkPlan,
+    right: SparkPlan,
+    isBroadcast: Boolean,
+    isNullAware: Boolean,
+    isSkewJoin: Boolean
+) extends BaseJoinExec
+    with NativeExec {
+  import FiresteelJoinExec._
+
+  override def nodeName: String =
+    if (leftKeys.isEmpty) "FiresteelBroadcastNestedLoopJoin"
+    else if (isBroadcast) "FiresteelBroadcastHashJoin"
+    else if (isSkewJoin) "FiresteelShuffledHashJoin(skew=true)"
+    else "FiresteelShuffledHashJoin"
+
+  override def stringArgs: Iterator[Any] =
+    Iterator(leftKeys, rightKeys, joinType, buildSide, condition) ++
+      Iterator("null-aware").filter(_ => isNullAware)
+
+  /** Never executed. The plan above relies on what it says of its output. */
+  @transient private lazy val sparkJoin: SparkPlan =
+    if (leftKeys.isEmpty) BroadcastNestedLoopJoinExec(left, right, buildSide, joinType, condition)
+    else if (isBroadcast) {
+      BroadcastHashJoinExec(leftKeys, rightKeys, joinType, buildSide, condition, left, right)
+    } else SortMergeJoinExec(leftKeys, rightKeys, joinType, condition, left, right)
+
+  @transient override lazy val output: Seq[Attribute] = sparkJoin.output
+
+  override def outputPartitioning: Partitioning = sparkJoin.outputPartitioning
+
+  override lazy val metrics: Map[String, SQLMetric] = FragmentMetrics.spilling(sparkContext)
+
+  /** The same for every fragment that this node is part of. */
+  @transient private lazy val table = FragmentBuilder.newSharedTable()
+
+  override def describe(fragment: FragmentBuilder): Operator.Builder = {
+    val join = Join.newBuilder
+      .setKind(if (isNullAware) JOIN_KIND_NULL_AWARE_ANTI else kindOf(joinType).get)
+      .setBuildsLeft(buildSide == BuildLeft)
+    leftKeys.foreach(key => join.addLeftKeys(fragment.encode(key, left.output)))
+    rightKeys.foreach(key => join.addRightKeys(fragment.encode(key, right.output)))
+    condition.foreach(test => join.setCondition(fragment.encode(test, left.output ++ right.output)))
+
+    val (build, probe) = if (buildSide == BuildLeft) (left, right) else (right, left)
+    // The probe side comes first, so that a fragment's one scan is the one with runtime filters.
+    val probed = fragment.input(probe)
+    val built =
+      if (!isBroadcast) fragment.input(build)
+      else if (tracksBuildRows(joinType, buildSide)) fragment.broadcastInput(build, None)
+      else fragment.broadcastInput(build, Some(join.setBroadcast(table).getBroadcast))
+    val inputs = if (buildSide == BuildLeft) Seq(built, probed) else Seq(probed, built)
+    fragment.operator(output, inputs: _*).setJoin(join)
+  }
+
+  override protected def withNewChildrenInternal(
+      newLeft: SparkPlan,
+      newRight: SparkPlan
+  ): SparkPlan = copy(left = newLeft, right = newRight)
+}
+
+object FiresteelJoinExec {
+  def kindOf(joinType: JoinType): Option[JoinKind] = Some(joinType).collect {
+    case _: InnerLike     => JOIN_KIND_INNER
+    case LeftOuter        => JOIN_KIND_LEFT_OUTER
+    case RightOuter       => JOIN_KIND_RIGHT_OUTER
+    case FullOuter        => JOIN_KIND_FULL_OUTER
+    case LeftSemi         => JOIN_KIND_LEFT_SEMI
+    case LeftAnti         => JOIN_KIND_LEFT_ANTI
+    case _: ExistenceJoin => JOIN_KIND_EXISTENCE
+  }
+
+  /** Whether the output depends on which build rows found a match among all the probe rows. */
+  def tracksBuildRows(joinType: JoinType, buildSide: BuildSide): Boolean = joinType match {
+    case _: InnerLike => false
+    case FullOuter    => true
+    case RightOuter   => buildSide == BuildRight
+    case _            => buildSide == BuildLeft
+  }
+}

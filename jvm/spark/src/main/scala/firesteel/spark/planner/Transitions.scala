@@ -1,0 +1,34 @@
+package firesteel.spark.planner
+
+import firesteel.spark.exchange.{Exchanges, ShareBroadcasts}
+import firesteel.spark.exec.NativeConsumer
+import firesteel.spark.operators.FiresteelFromRowsExec
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.execution.{ColumnarToRowExec, RowToColumnarExec, SparkPlan}
+import org.apache.spark.sql.execution.exchange.Exchange
+
+/** Corrects the conversions that Spark has put around native nodes. */
+private object Transitions extends Rule[SparkPlan] {
+
+  /** Whether native code can read the output of `plan` as it is. */
+  def isNative(plan: SparkPlan): Boolean =
+    plan.isInstanceOf[NativeConsumer] || Exchanges.isShuffle(plan) || Exchanges.isBroadcast(plan)
+
+  override def apply(plan: SparkPlan): SparkPlan = {
+    val fed = plan.transformUp {
+      case entry: FiresteelFromRowsExec => entry
+      case node: NativeConsumer         => node.mapChildren(feed)
+    }
+    ShareBroadcasts(fed) match {
+      // An adaptive stage must end in its exchange.
+      case ColumnarToRowExec(exchange: Exchange) if isNative(exchange) => exchange
+      case other                                                       => other
+    }
+  }
+
+  private def feed(child: SparkPlan): SparkPlan = child match {
+    case _ if isNative(child)    => child
+    case RowToColumnarExec(rows) => FiresteelFromRowsExec(rows)
+    case otherVectors            => FiresteelFromRowsExec(ColumnarToRowExec(otherVectors))
+  }
+}

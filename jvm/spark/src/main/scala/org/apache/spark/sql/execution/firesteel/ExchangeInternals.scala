@@ -1,0 +1,112 @@
+package org.apache.spark.sql.execution.firesteel
+
+import java.util.concurrent.{Future => JavaFuture, TimeoutException}
+
+import scala.collection.mutable.ArrayBuffer
+import scala.concurrent.{Future, Promise}
+import scala.reflect.ClassTag
+import scala.util.control.NonFatal
+
+import org.apache.spark.{MapOutputStatistics, Partitioner, RangePartitioner, ShuffleDependency}
+import org.apache.spark.{SparkContext, TaskContext}
+import org.apache.spark.broadcast.Broadcast
+import org.apache.spark.rdd.RDD
+import org.apache.spark.serializer.Serializer
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.errors.QueryExecutionErrors
+import org.apache.spark.sql.execution.{SparkPlan, SQLExecution}
+import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, ShuffleExchangeExec}
+import org.apache.spark.sql.execution.metric.{SQLMetric, SQLShuffleReadMetricsReporter}
+import org.apache.spark.sql.execution.metric.SQLShuffleWriteMetricsReporter
+import org.apache.spark.util.SparkFatalException
+
+/** A serializer whose records stand alone, so that Spark may reorder and join their bytes. */
+abstract class RelocatableSerializer extends Serializer {
+  override def supportsRelocationOfSerializedObjects: Boolean = true
+}
+
+/** What exchanges need of the members that Scala keeps within Spark's packages. */
+object ExchangeInternals {
+  type Dependency = ShuffleDependency[Int, InternalRow, InternalRow]
+  type MapStatistics = MapOutputStatistics
+
+  private final class ByKey(val numPartitions: Int) extends Partitioner {
+    override def getPartition(key: Any): Int = key.asInstanceOf[Int]
+  }
+
+  /** A shuffle of records whose keys are their partitions. */
+  def dependency(
+      records: RDD[(Int, InternalRow)],
+      partitions: Int,
+      serializer: Serializer,
+      metrics: Map[String, SQLMetric]
+  ): Dependency = new ShuffleDependency[Int, InternalRow, InternalRow](
+    records,
+    new ByKey(partitions),
+    serializer,
+    shuffleWriterProcessor = ShuffleExchangeExec.createShuffleWriteProcessor(metrics)
+  )
+
+  /** Spark reruns a whole stage that is order-sensitive, if its input's order can change. */
+  def mapPartitions[A, B: ClassTag](rdd: RDD[A], isOrderSensitive: Boolean)(
+      f: Iterator[A] => Iterator[B]
+  ): RDD[B] = rdd.mapPartitionsWithIndexInternal((_, items) => f(items), false, isOrderSensitive)
+
+  def submit(dependency: Dependency): Future[MapStatistics] =
+    if (dependency.rdd.getNumPartitions == 0) Future.successful(null)
+    else dependency.rdd.sparkContext.submitMapStage(dependency)
+
+  /** Adds to the running task's count of shuffle records written, and to the SQL metric. */
+  def writtenRecordsCounter(metrics: Map[String, SQLMetric]): Long => Unit = {
+    val ofTask = TaskContext.get().taskMetrics().shuffleWriteMetrics
+    val reporter = new SQLShuffleWriteMetricsReporter(ofTask, metrics)
+    reporter.incRecordsWritten(_)
+  }
+
+  def readRecordsCounter(metrics: Map[String, SQLMetric]): Long => Unit = {
+    val ofTask = TaskContext.get().taskMetrics().createTempShuffleReadMetrics()
+    val reporter = new SQLShuffleReadMetricsReporter(ofTask, metrics)
+    reporter.incRecordsRead(_)
+  }
+
+  def rangeBounds(
+      weighted: ArrayBuffer[(InternalRow, Float)],
+      partitions: Int,
+      ordering: Ordering[InternalRow]
+  ): Array[InternalRow] =
+    RangePartitioner.determineBounds(weighted, partitions)(ordering, implicitly)
+
+  /** Runs `work` on Spark's broadcast threads, with the caller's properties, and tells `result`. */
+  def startBroadcast[T](plan: SparkPlan, result: Promise[T])(work: => T): JavaFuture[T] =
+    SQLExecution.withThreadLocalCaptured(plan.session, BroadcastExchangeExec.executionContext) {
+      def fail(cause: Throwable): T = {
+        result.tryFailure(cause)
+        throw cause
+      }
+      try {
+        val value = work
+        result.trySuccess(value)
+        value
+      } catch {
+        case NonFatal(cause) => fail(cause)
+        case cause: OutOfMemoryError =>
+          val advice = QueryExecutionErrors.notEnoughMemoryToBuildAndBroadcastTableError(cause, Nil)
+          fail(new SparkFatalException(advice))
+        // Scala's futures never complete with a fatal error.
+        case fatal: Throwable => fail(new SparkFatalException(fatal))
+      }
+    }
+
+  /** The driver keeps only the serialized form. */
+  def broadcast(spark: SparkContext, value: Any): Broadcast[Any] =
+    spark.broadcastInternal(value, serializedOnly = true)
+
+  def tooManyRows(limit: Long, rows: Long): Throwable =
+    QueryExecutionErrors.cannotBroadcastTableOverMaxTableRowsError(limit, rows)
+
+  def tooManyBytes(limit: Long, bytes: Long): Throwable =
+    QueryExecutionErrors.cannotBroadcastTableOverMaxTableBytesError(limit, bytes)
+
+  def timedOut(seconds: Long, cause: TimeoutException): Throwable =
+    QueryExecutionErrors.executeBroadcastTimeoutError(seconds, Some(cause))
+}

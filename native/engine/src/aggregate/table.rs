@@ -1,0 +1,131 @@
+//! The groups of an aggregate, with their accumulators.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, UInt32Array};
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::DataType;
+use firesteel_expr::aggregate::{Accumulator, Groups, accumulator};
+use firesteel_plan::{self as plan, Batch, Result};
+
+use crate::keys::{KeyTable, Scratch};
+use crate::operator::{Context, rows_per_batch};
+
+/// What an array costs beside its values.
+const ARRAY_OVERHEAD: usize = 256;
+
+/// A batch, ready to be added.
+pub struct Rows {
+    pub keys: Batch,
+    /// One for each function.
+    pub calls: Vec<CallInput>,
+}
+
+pub enum CallInput {
+    Values { arguments: Vec<ArrayRef>, selected: Option<BooleanBuffer> },
+    Buffers(Vec<ArrayRef>),
+}
+
+pub struct GroupTable {
+    key_types: Arc<[DataType]>,
+    ids: KeyTable,
+    scratch: Scratch,
+    /// The keys of the groups not yet drained, in the order of their ids.
+    keys: VecDeque<Batch>,
+    key_bytes: usize,
+    accumulators: Vec<Box<dyn Accumulator>>,
+    count: usize,
+    drained: usize,
+}
+
+impl GroupTable {
+    pub fn new(plan: &plan::Aggregate, key_types: &[DataType], context: &Context) -> Result<Self> {
+        let is_total = plan.keys.is_empty() && !plan.is_partial;
+        let accumulators = plan.functions.iter().map(|call| accumulator(call, is_total, &context.spark()));
+        Ok(Self {
+            key_types: key_types.into(),
+            ids: KeyTable::new(key_types, 0)?,
+            scratch: Scratch::default(),
+            keys: VecDeque::new(),
+            key_bytes: 0,
+            accumulators: accumulators.collect::<Result<_>>()?,
+            count: 0,
+            drained: 0,
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn key_count(&self) -> usize {
+        self.key_types.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.ids.bytes() + self.key_bytes + self.accumulator_bytes()
+    }
+
+    fn accumulator_bytes(&self) -> usize {
+        self.accumulators.iter().map(|accumulator| accumulator.bytes()).sum()
+    }
+
+    /// Adds rows, and returns the group of each. Without keys there is one group, even for no rows.
+    pub fn add(&mut self, rows: &Rows) -> Result<Vec<u32>> {
+        let (ids, new_keys) = if self.key_types.is_empty() {
+            (vec![0; rows.keys.rows], Batch { columns: Vec::new(), rows: 1 - self.count })
+        } else {
+            let (ids, new_rows) = self.ids.insert(&rows.keys.columns, &mut self.scratch)?;
+            (ids, rows.keys.take(&UInt32Array::from(new_rows))?.flatten()?)
+        };
+        self.accumulate(rows, &ids, new_keys)?;
+        Ok(ids)
+    }
+
+    /// Makes each row a group of its own, without looking at its key. The table must be empty, and
+    /// be drained next.
+    pub fn add_apart(&mut self, rows: &Rows) -> Result<()> {
+        self.accumulate(rows, &(0..rows.keys.rows as u32).collect::<Vec<_>>(), rows.keys.clone())
+    }
+
+    fn accumulate(&mut self, rows: &Rows, ids: &[u32], new_keys: Batch) -> Result<()> {
+        if new_keys.rows > 0 {
+            self.count += new_keys.rows;
+            self.key_bytes += new_keys.bytes() + ARRAY_OVERHEAD * new_keys.columns.len();
+            self.keys.push_back(new_keys);
+        }
+        let groups = Groups::new(ids, self.count);
+        self.accumulators.iter_mut().zip(&rows.calls).try_for_each(|(accumulator, input)| match input {
+            CallInput::Values { arguments, selected } => accumulator.update(&groups, arguments, selected.as_ref()),
+            CallInput::Buffers(buffers) => accumulator.merge(&groups, buffers),
+        })
+    }
+
+    /// The keys and buffers of the next groups. After the last, the table is empty and can be reused.
+    pub fn drain(&mut self) -> Result<Option<Batch>> {
+        if self.drained == 0 {
+            (self.ids, self.scratch) = (KeyTable::new(&self.key_types, 0)?, Scratch::default());
+        }
+        let most = rows_per_batch((self.key_bytes + self.accumulator_bytes()) / self.count.max(1));
+        let (mut parts, mut rows) = (Vec::new(), 0);
+        while let Some(part) = self.keys.pop_front_if(|part| rows == 0 || rows + part.rows <= most) {
+            rows += part.rows;
+            parts.push(part);
+        }
+        let mut batch = match parts.as_slice() {
+            [] => {
+                self.accumulators.iter_mut().for_each(|accumulator| accumulator.clear());
+                (self.count, self.drained, self.key_bytes) = (0, 0, 0);
+                return Ok(None);
+            }
+            [only] => only.clone(),
+            _ => Batch::concat(&parts)?,
+        };
+        for accumulator in &self.accumulators {
+            batch.columns.extend(accumulator.buffers(self.drained..self.drained + rows)?);
+        }
+        self.drained += rows;
+        Ok(Some(batch))
+    }
+}

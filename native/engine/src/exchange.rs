@@ -1,0 +1,114 @@
+//! Where data enters a fragment as records, and where it leaves as blocks.
+
+use std::sync::Arc;
+
+use arrow_schema::DataType;
+use firesteel_expr::Projection;
+use firesteel_plan::memory::Reservation;
+use firesteel_plan::{self as plan, Batch, Expr, FailureKind, Result};
+use firesteel_shuffle::{BlockDecoder, Partitioner, decode_rows};
+
+use crate::operator::{BoxedOperator, Context, Evaluated, Operator};
+
+pub struct Input {
+    plan: plan::Input,
+    types: Vec<DataType>,
+    blocks: BlockDecoder,
+    records: Vec<u8>,
+    /// How much of `records` has been decoded.
+    consumed: usize,
+    has_ended: bool,
+    context: Arc<Context>,
+}
+
+/// The record at `position`, which it moves past.
+fn next_record<'a>(records: &'a [u8], position: &mut usize) -> Result<&'a [u8]> {
+    let prefixed = records[*position..].split_first_chunk();
+    let record = prefixed.and_then(|(length, rest)| rest.get(..u32::from_le_bytes(*length) as usize));
+    let record = record.ok_or_else(|| FailureKind::Internal.because("the host cut a record short"))?;
+    *position += 4 + record.len();
+    Ok(record)
+}
+
+/// Whether small blocks have been joined into enough for a batch.
+pub fn is_full(blocks: &BlockDecoder, max_bytes: usize) -> bool {
+    blocks.rows() >= Batch::TARGET_ROWS / 2 || blocks.bytes() >= max_bytes / 2
+}
+
+impl Input {
+    pub fn new(plan: &plan::Input, types: Vec<DataType>, context: &Arc<Context>) -> Self {
+        let blocks = BlockDecoder::new(types.clone());
+        Self { plan: *plan, types, blocks, records: Vec::new(), consumed: 0, has_ended: false, context: Arc::clone(context) }
+    }
+
+    fn has_record(&mut self) -> Result<bool> {
+        while self.consumed == self.records.len() && !self.has_ended {
+            self.context.host.check_cancelled()?;
+            self.has_ended = !self.context.host.next_records(self.plan.slot, &mut self.records)?;
+            self.consumed = if self.has_ended { self.records.len() } else { 0 };
+        }
+        Ok(!self.has_ended)
+    }
+}
+
+impl Operator for Input {
+    fn next(&mut self) -> Result<Option<Batch>> {
+        while self.has_record()? {
+            if self.plan.is_rows {
+                let mut rows = Vec::new();
+                while self.consumed < self.records.len() && rows.len() < Batch::TARGET_ROWS {
+                    rows.push(next_record(&self.records, &mut self.consumed)?);
+                }
+                return decode_rows(&rows, &self.types).map(Some);
+            }
+            self.blocks.push(next_record(&self.records, &mut self.consumed)?)?;
+            // Asking for more could run into an error that a LIMIT above would have hidden.
+            let ends_chunk = self.consumed == self.records.len() && self.blocks.rows() > 0;
+            if ends_chunk || is_full(&self.blocks, Batch::TARGET_BYTES) {
+                break;
+            }
+        }
+        (self.blocks.rows() > 0).then(|| self.blocks.finish()).transpose()
+    }
+}
+
+pub struct Partition {
+    source: Evaluated,
+    keys: Projection,
+    partitioner: Partitioner,
+    memory: Reservation,
+    has_ended: bool,
+}
+
+impl Partition {
+    pub fn new(plan: &plan::Partition, keys: &[Expr], input: BoxedOperator, context: &Context) -> Result<Self> {
+        Ok(Self {
+            source: Evaluated::new(input),
+            keys: Projection::compile(keys, context.spark())?,
+            partitioner: Partitioner::new(plan, context.partition)?,
+            memory: context.pool.reservation(),
+            has_ended: false,
+        })
+    }
+}
+
+impl Operator for Partition {
+    fn next(&mut self) -> Result<Option<Batch>> {
+        loop {
+            if let Some(blocks) = self.partitioner.next_blocks()? {
+                return Ok(Some(blocks));
+            }
+            self.memory.shrink_to(self.partitioner.buffered_bytes());
+            if self.has_ended {
+                return Ok(None);
+            }
+            match self.source.next(|batch| self.keys.evaluate(batch))? {
+                Some((batch, keys)) => self.partitioner.push(&batch, &keys)?,
+                None => self.has_ended = true,
+            }
+            if self.has_ended || !self.memory.try_grow_modestly(self.partitioner.buffered_bytes())? {
+                self.partitioner.flush();
+            }
+        }
+    }
+}

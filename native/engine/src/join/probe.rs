@@ -1,0 +1,302 @@
+//! Joins the rows of a probe side with one table.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
+use arrow_schema::DataType;
+use firesteel_expr::Conditions;
+use firesteel_plan::{Batch, Result};
+
+use super::table::Table;
+use crate::keys::{ABSENT, Scratch};
+use crate::operator::{Context, rows_per_batch};
+
+/// What a join does with one side's rows, beside pairing them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    None,
+    /// Outer: a row without a match is paired with NULLs.
+    PadUnmatched,
+    KeepMatched,
+    KeepUnmatched,
+    /// Every row is kept, with a column that tells whether it matched.
+    Flag,
+}
+
+pub struct Side {
+    pub verdict: Verdict,
+    pub types: Arc<[DataType]>,
+    /// The columns that are output.
+    pub output: Vec<bool>,
+    /// The columns that the condition reads.
+    pub tested: Vec<bool>,
+}
+
+/// What stays the same for the whole join.
+pub struct Rules {
+    pub build: Side,
+    pub probe: Side,
+    pub builds_left: bool,
+    pub outputs_pairs: bool,
+    pub condition: Option<Conditions>,
+}
+
+pub struct Prober {
+    table: Arc<Table>,
+    scratch: Scratch,
+    build_row_bytes: usize,
+    /// Empty unless the build side has a verdict.
+    build_matched: Vec<bool>,
+    build_rows_settled: usize,
+    current: Option<ProbeBatch>,
+    /// Which probe rows have matched, in this and earlier tables, when there are several.
+    pub history: Option<History>,
+}
+
+pub struct History {
+    pub matched: BooleanBufferBuilder,
+    pub next_row: usize,
+    pub is_last_table: bool,
+}
+
+struct ProbeBatch {
+    batch: Batch,
+    ids: Vec<u32>,
+    matched: Vec<bool>,
+    position: Position,
+    max_pairs: usize,
+    /// Rows before this one have been padded if they needed it.
+    padded_up_to: usize,
+}
+
+/// The next candidate: a probe row, and how many of its build rows have been seen.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    row: usize,
+    seen: u32,
+}
+
+#[derive(Default)]
+struct Pairs {
+    probe: Vec<u32>,
+    build: Vec<u32>,
+}
+
+impl Rules {
+    fn combine(&self, probe: Batch, build: Batch) -> Batch {
+        let (mut left, right) = if self.builds_left { (build, probe) } else { (probe, build) };
+        left.columns.extend(right.columns);
+        left
+    }
+}
+
+impl Side {
+    /// The rows that a semi, anti or existence join outputs, or those that an outer join pads.
+    fn settle(&self, batch: &Batch, matched: &[bool]) -> Result<Batch> {
+        let (mut batch, matched) = (batch.keep_only(&self.output), BooleanBuffer::collect_bool(matched.len(), |row| matched[row]));
+        match self.verdict {
+            Verdict::KeepMatched => batch.filter(&matched),
+            Verdict::Flag => {
+                batch.columns.push(Arc::new(BooleanArray::new(matched, None)));
+                Ok(batch)
+            }
+            _ => batch.filter(&!&matched),
+        }
+    }
+
+    fn nulls(&self, rows: usize) -> Batch {
+        let column = |(data_type, &is_output)| new_null_array(if is_output { data_type } else { &DataType::Null }, rows);
+        Batch { columns: self.types.iter().zip(&self.output).map(column).collect(), rows }
+    }
+}
+
+impl Prober {
+    pub fn new(table: Arc<Table>, rules: &Rules, history: Option<History>) -> Self {
+        let rows = table.batch.rows;
+        Self {
+            scratch: Scratch::default(),
+            build_row_bytes: table.batch.bytes() / rows.max(1),
+            build_matched: vec![false; if rules.build.verdict == Verdict::None { 0 } else { rows }],
+            build_rows_settled: 0,
+            current: None,
+            history,
+            table,
+        }
+    }
+
+    /// Starts on the next probe rows.
+    pub fn push(&mut self, batch: Batch, keys: &[ArrayRef]) -> Result<()> {
+        let ids = self.table.find(keys, batch.rows, &mut self.scratch)?;
+        let matched = match &mut self.history {
+            None => vec![false; batch.rows],
+            Some(history) => {
+                let rows = history.next_row..history.next_row + batch.rows;
+                history.matched.resize(history.matched.len().max(rows.end));
+                rows.map(|row| history.matched.get_bit(row)).collect()
+            }
+        };
+        let copied_row_bytes = if self.table.has_unique_keys() { 0 } else { batch.bytes() / batch.rows };
+        let max_pairs = rows_per_batch(self.build_row_bytes + copied_row_bytes);
+        self.current = Some(ProbeBatch { batch, ids, matched, position: Position::default(), max_pairs, padded_up_to: 0 });
+        Ok(())
+    }
+
+    /// The next output for the rows last pushed.
+    pub fn next(&mut self, rules: &mut Rules, context: &Context) -> Result<Option<Batch>> {
+        let is_last_table = self.history.as_ref().is_none_or(|history| history.is_last_table);
+        let Some(current) = &mut self.current else { return Ok(None) };
+        if !rules.outputs_pairs && rules.condition.is_none() {
+            current.mark_by_key(&self.table, &mut self.build_matched);
+        }
+        while current.position.row < current.batch.rows {
+            context.host.check_cancelled()?;
+            let mut pairs = current.matches(&self.table, rules, &self.build_matched)?;
+            if rules.probe.verdict != Verdict::None {
+                pairs.probe.iter().for_each(|&row| current.matched[row as usize] = true);
+            }
+            if rules.build.verdict != Verdict::None {
+                pairs.build.iter().for_each(|&row| self.build_matched[row as usize] = true);
+            }
+            if rules.probe.verdict == Verdict::PadUnmatched && is_last_table {
+                pairs = current.pad(pairs);
+            }
+            if rules.outputs_pairs && !pairs.probe.is_empty() {
+                let (probe, build) = current.take(&pairs, &rules.probe.output, &self.table, &rules.build.output)?;
+                return Ok(Some(rules.combine(probe, build)));
+            }
+        }
+        let Some(ProbeBatch { batch, matched, .. }) = self.current.take() else { return Ok(None) };
+        if let Some(history) = &mut self.history {
+            (history.next_row..).zip(&matched).for_each(|(row, &matched)| history.matched.set_bit(row, matched));
+            history.next_row += batch.rows;
+        }
+        if rules.outputs_pairs || rules.probe.verdict == Verdict::None || !is_last_table {
+            return Ok(None);
+        }
+        Ok(Some(rules.probe.settle(&batch, &matched)?).filter(|batch| batch.rows > 0))
+    }
+
+    /// After the last probe row: the next output that the build side's verdict calls for.
+    pub fn next_of_build(&mut self, rules: &Rules) -> Result<Option<Batch>> {
+        while self.build_rows_settled < self.build_matched.len() {
+            let start = self.build_rows_settled;
+            let rows = rows_per_batch(self.build_row_bytes).min(self.build_matched.len() - start);
+            self.build_rows_settled += rows;
+            // Copied, because a slice would keep the whole table alive in an operator above.
+            let positions = UInt32Array::from_iter_values(start as u32..(start + rows) as u32);
+            let part = self.table.take(&positions, &rules.build.output)?;
+            let kept = rules.build.settle(&part, &self.build_matched[start..start + rows])?;
+            if kept.rows > 0 {
+                return Ok(Some(if rules.outputs_pairs { rules.combine(rules.probe.nulls(kept.rows), kept) } else { kept }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl ProbeBatch {
+    /// Settles all rows at once, for a join that only asks whether an equal key exists.
+    fn mark_by_key(&mut self, table: &Table, build_matched: &mut [bool]) {
+        self.matched.iter_mut().zip(&self.ids).for_each(|(matched, &id)| *matched |= id != ABSENT);
+        for &id in self.ids.iter().filter(|&&id| id != ABSENT).take(if build_matched.is_empty() { 0 } else { usize::MAX }) {
+            for row in table.places(id).map(|place| table.row_at(place) as usize) {
+                if std::mem::replace(&mut build_matched[row], true) {
+                    break;
+                }
+            }
+        }
+        self.position.row = self.batch.rows;
+    }
+
+    /// The next pairs that meet the condition. If it fails for one, those before it come first.
+    fn matches(&mut self, table: &Table, rules: &mut Rules, build_matched: &[bool]) -> Result<Pairs> {
+        loop {
+            let start = self.position;
+            let mut pairs = self.candidates(table, !rules.outputs_pairs);
+            if !rules.outputs_pairs && !build_matched.is_empty() {
+                pairs = pairs.select((0..pairs.build.len()).filter(|&pair| !build_matched[pairs.build[pair] as usize]));
+            }
+            if rules.condition.is_none() || pairs.probe.is_empty() {
+                return Ok(pairs);
+            }
+            let (probe, build) = self.take(&pairs, &rules.probe.tested, table, &rules.build.tested)?;
+            let candidates = rules.combine(probe, build);
+            match rules.condition.as_mut().map(|condition| condition.evaluate(&candidates)).transpose() {
+                Ok(passed) => return Ok(pairs.select(passed.iter().flat_map(BooleanBuffer::set_indices))),
+                Err(error) if candidates.rows == 1 => return Err(error),
+                Err(_) => (self.position, self.max_pairs) = (start, candidates.rows / 2),
+            }
+        }
+    }
+
+    /// The next pairs with equal keys. With `one_is_enough`, none for a row that has matched.
+    fn candidates(&mut self, table: &Table, one_is_enough: bool) -> Pairs {
+        let Position { mut row, mut seen } = self.position;
+        let mut pairs = Pairs::default();
+        if table.has_unique_keys() {
+            let end = self.ids.len().min(row + self.max_pairs);
+            let mut count = 0;
+            pairs.probe.resize(end - row, 0);
+            for (row, &id) in (row as u32..).zip(&self.ids[row..end]) {
+                pairs.probe[count] = row;
+                count += usize::from(id != ABSENT);
+            }
+            pairs.probe.truncate(count);
+            pairs.build.extend(pairs.probe.iter().map(|&row| table.row_at(self.ids[row as usize])));
+            row = end;
+        } else {
+            pairs = Pairs { probe: Vec::with_capacity(self.max_pairs), build: Vec::with_capacity(self.max_pairs) };
+            while let Some(&id) = self.ids.get(row) {
+                if id != ABSENT && !(one_is_enough && self.matched[row]) {
+                    let places = table.places(id);
+                    let first = places.start + seen;
+                    let end = places.end.min(first + (self.max_pairs - pairs.build.len()) as u32);
+                    pairs.build.extend(first..end);
+                    pairs.probe.resize(pairs.build.len(), row as u32);
+                    if end < places.end {
+                        seen = end - places.start;
+                        break;
+                    }
+                }
+                (row, seen) = (row + 1, 0);
+            }
+            pairs.build.iter_mut().for_each(|place| *place = table.row_at(*place));
+        }
+        self.position = Position { row, seen };
+        pairs
+    }
+
+    /// Adds, in their places, the rows that have seen all their candidates and have no match.
+    fn pad(&mut self, pairs: Pairs) -> Pairs {
+        let settled = std::mem::replace(&mut self.padded_up_to, self.position.row)..self.position.row;
+        let mut unmatched = settled.filter(|&row| !self.matched[row]).map(|row| (row as u32, ABSENT)).peekable();
+        let mut matched = pairs.probe.into_iter().zip(pairs.build).peekable();
+        let in_order = std::iter::from_fn(|| {
+            let next_match = matched.peek().map_or(u32::MAX, |&(row, _)| row);
+            unmatched.next_if(|&(row, _)| row < next_match).or_else(|| matched.next())
+        });
+        let (probe, build) = in_order.unzip();
+        Pairs { probe, build }
+    }
+
+    fn take(&self, pairs: &Pairs, probe_columns: &[bool], table: &Table, build_columns: &[bool]) -> Result<(Batch, Batch)> {
+        let mut probe = self.batch.keep_only(probe_columns);
+        if pairs.probe.len() != probe.rows || !pairs.probe.iter().copied().eq(0..probe.rows as u32) {
+            probe = probe.take(&pairs.probe.clone().into())?;
+        }
+        let build_rows = if pairs.build.contains(&ABSENT) {
+            pairs.build.iter().map(|&row| (row != ABSENT).then_some(row)).collect()
+        } else {
+            UInt32Array::from(pairs.build.clone())
+        };
+        Ok((probe, table.take(&build_rows, build_columns)?))
+    }
+}
+
+impl Pairs {
+    fn select(&self, kept: impl Iterator<Item = usize>) -> Self {
+        let (probe, build) = kept.map(|pair| (self.probe[pair], self.build[pair])).unzip();
+        Self { probe, build }
+    }
+}

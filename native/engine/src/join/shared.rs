@@ -1,0 +1,54 @@
+//! The tables of broadcasts, which the tasks of an executor build once and share.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, TryLockError};
+use std::time::Duration;
+
+use firesteel_plan::{Expr, Result};
+
+use super::table::Table;
+use crate::operator::{Context, lock};
+
+/// Locked while a task builds. One broadcast can serve joins on different keys.
+type Tables = Arc<Mutex<Vec<(Vec<Expr>, Arc<Table>)>>>;
+
+static BROADCASTS: Mutex<BTreeMap<u64, Tables>> = Mutex::new(BTreeMap::new());
+
+/// Frees a broadcast's tables, as soon as no task is using them.
+pub fn release_shared_table(id: u64) {
+    let mut broadcasts = lock(&BROADCASTS);
+    broadcasts.remove(&id);
+    if broadcasts.is_empty() {
+        // An emptied map still holds a node.
+        *broadcasts = BTreeMap::new();
+    }
+}
+
+/// The shared table for `keys`. If there is none yet, `build` runs, and returns one that the host
+/// has agreed to keep, or else none.
+pub fn shared_table(id: u64, keys: &[Expr], context: &Context, build: impl FnOnce() -> Result<Option<Arc<Table>>>) -> Result<Option<Arc<Table>>> {
+    let entry = Arc::clone(lock(&BROADCASTS).entry(id).or_default());
+    let mut tables = loop {
+        match entry.try_lock() {
+            Ok(tables) => break tables,
+            Err(TryLockError::Poisoned(poisoned)) => break poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => context.host.check_cancelled()?,
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    };
+    if let Some((_, table)) = tables.iter().find(|(known, _)| known == keys) {
+        return Ok(Some(Arc::clone(table)));
+    }
+    let built = build();
+    match &built {
+        Ok(Some(table)) => tables.push((keys.to_vec(), Arc::clone(table))),
+        // The host does not know of this entry, and so would never release it.
+        _ if tables.is_empty() => release_shared_table(id),
+        _ => {}
+    }
+    // A task that waited for a builder that gave up holds an entry that is no longer listed.
+    if !tables.is_empty() {
+        lock(&BROADCASTS).entry(id).or_insert_with(|| Arc::clone(&entry));
+    }
+    built
+}

@@ -1,0 +1,222 @@
+//! A join's build side, in memory.
+//!
+//! ```text
+//! key --index--> id --starts--> a range of `rows` --> rows of `batch`
+//! ```
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::types::Int32Type;
+use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, UInt32Array};
+use arrow_buffer::ScalarBuffer;
+use arrow_schema::DataType;
+use firesteel_plan::host::Task;
+use firesteel_plan::{Batch, KeySet, Result, integer_values};
+
+use crate::keys::{ABSENT, KeyTable, Scratch, forget_nulls};
+
+/// Integer keys get a bitmap if it takes at most this many bits for each row, or this many in all.
+const RANKED_BITS_PER_ROW: u64 = 128;
+const RANKED_BITS: u64 = 1 << 18;
+
+pub struct Table {
+    pub batch: Batch,
+    keys: Vec<ArrayRef>,
+    index: Index,
+    /// Where each id's rows start in `rows`, and where the last end. Empty if keys are unique.
+    starts: Vec<u32>,
+    /// Ordered by id. Empty if that is the order they came in.
+    rows: Vec<u32>,
+    key_sets: Vec<OnceLock<Option<Arc<KeySet>>>>,
+}
+
+enum Index {
+    /// Without keys, every row has id 0.
+    Everything,
+    Ranked(Ranked),
+    Hashed(Box<KeyTable>),
+}
+
+/// One bit for each integer from `min` on. A key's id is the number of keys below it. This is far
+/// smaller than a hash table, and keys that are near each other stay so.
+struct Ranked {
+    min: i64,
+    words: Vec<RankedWord>,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+struct RankedWord {
+    bits: u64,
+    keys_before: u32,
+}
+
+impl Ranked {
+    fn new(keys: &[i64]) -> Option<Self> {
+        let (min, max) = (*keys.iter().min()?, *keys.iter().max()?);
+        let span = Some(max.abs_diff(min)).filter(|&span| span <= RANKED_BITS.max(keys.len() as u64 * RANKED_BITS_PER_ROW))?;
+        let mut words = vec![RankedWord::default(); span as usize / 64 + 1];
+        for offset in keys.iter().map(|key| key.abs_diff(min)) {
+            words[(offset / 64) as usize].bits |= 1 << (offset % 64);
+        }
+        let mut count = 0;
+        for word in &mut words {
+            word.keys_before = count;
+            count += word.bits.count_ones();
+        }
+        Some(Self { min, words })
+    }
+
+    fn count(&self) -> usize {
+        self.words.last().map_or(0, |last| last.keys_before + last.bits.count_ones()) as usize
+    }
+
+    fn find(&self, keys: &[i64]) -> Vec<u32> {
+        let find = |key: &i64| {
+            let offset = key.wrapping_sub(self.min) as u64;
+            let word = self.words.get((offset / 64) as usize).copied().unwrap_or_default();
+            let up_to_key = word.bits << (63 - offset % 64);
+            std::hint::select_unpredictable(up_to_key >> 63 == 1, (word.keys_before + up_to_key.count_ones()).wrapping_sub(1), ABSENT)
+        };
+        keys.iter().map(find).collect()
+    }
+}
+
+fn non_null_integers(key: &ArrayRef) -> Option<ScalarBuffer<i64>> {
+    let values = integer_values(key)?;
+    Some(match key.nulls().filter(|nulls| nulls.null_count() > 0) {
+        Some(nulls) => nulls.valid_indices().map(|row| values[row]).collect(),
+        None => values,
+    })
+}
+
+impl Table {
+    /// The most that making a table of such rows takes.
+    pub fn bytes_to_build(rows: usize, bytes: usize) -> usize {
+        2 * bytes + 64 * rows
+    }
+
+    pub fn new(batch: Batch, keys: Vec<ArrayRef>, task: &dyn Task) -> Result<Self> {
+        let ranked = if let [key] = keys.as_slice() { non_null_integers(key).and_then(|keys| Ranked::new(&keys)) } else { None };
+        let mut ids = Vec::new();
+        let (count, index) = match (keys.as_slice(), ranked) {
+            ([], _) => {
+                ids = vec![0; batch.rows];
+                (1, Index::Everything)
+            }
+            ([key], Some(ranked)) => {
+                ids = ranked.find(&integer_values(key).unwrap_or_default());
+                (ranked.count(), Index::Ranked(ranked))
+            }
+            _ => {
+                let types: Vec<_> = keys.iter().map(|key| plain_type(key).clone()).collect();
+                let (mut table, mut scratch) = (KeyTable::new(&types, batch.rows / 2)?, Scratch::default());
+                let keys = Batch { columns: keys.clone(), rows: batch.rows };
+                for start in (0..batch.rows).step_by(Batch::TARGET_ROWS) {
+                    task.check_cancelled()?;
+                    let part = keys.slice(start, Batch::TARGET_ROWS.min(batch.rows - start));
+                    ids.extend(table.insert(&part.columns, &mut scratch)?.0);
+                }
+                (table.count(), Index::Hashed(Box::new(table)))
+            }
+        };
+        keys.iter().for_each(|key| forget_nulls(key, &mut ids));
+        let (starts, rows) = group_rows(&ids, count);
+        Ok(Self { batch, key_sets: keys.iter().map(|_| OnceLock::new()).collect(), keys, index, starts, rows })
+    }
+
+    pub fn bytes(&self) -> usize {
+        let index = match &self.index {
+            Index::Everything => 0,
+            Index::Ranked(ranked) => size_of_val(ranked.words.as_slice()),
+            Index::Hashed(table) => table.bytes(),
+        };
+        // Computed keys and key sets take up to about this much for each row.
+        self.batch.bytes() + index + 4 * (self.starts.len() + self.rows.len()) + 8 * self.keys.len() * self.batch.rows
+    }
+
+    /// The id of each of `count` keys, or [`ABSENT`].
+    pub fn find(&self, keys: &[ArrayRef], count: usize, scratch: &mut Scratch) -> Result<Vec<u32>> {
+        match &self.index {
+            Index::Everything => Ok(vec![if self.batch.rows == 0 { ABSENT } else { 0 }; count]),
+            Index::Hashed(table) => table.find(keys, scratch),
+            Index::Ranked(ranked) => {
+                let values = integer_values(&keys[0]).ok_or_else(|| crate::build::malformed("join key"))?;
+                let mut ids = ranked.find(&values);
+                forget_nulls(&keys[0], &mut ids);
+                Ok(ids)
+            }
+        }
+    }
+
+    pub fn has_unique_keys(&self) -> bool {
+        self.starts.is_empty()
+    }
+
+    /// The places of an id's rows, for [`Self::row_at`].
+    #[inline]
+    pub fn places(&self, id: u32) -> Range<u32> {
+        if self.has_unique_keys() { id..id + 1 } else { self.starts[id as usize]..self.starts[id as usize + 1] }
+    }
+
+    #[inline]
+    pub fn row_at(&self, place: u32) -> u32 {
+        self.rows.get(place as usize).copied().unwrap_or(place)
+    }
+
+    pub fn has_null_key(&self) -> bool {
+        self.keys.iter().any(|key| key.logical_null_count() > 0)
+    }
+
+    /// The values of one key column, if they are integers.
+    pub fn key_set(&self, key: usize) -> Option<Arc<KeySet>> {
+        self.key_sets[key].get_or_init(|| Some(Arc::new(KeySet::new(&non_null_integers(&self.keys[key])?)))).clone()
+    }
+
+    /// The `needed` columns of some rows. The strings of a small table serve as their own dictionary.
+    pub fn take(&self, rows: &UInt32Array, needed: &[bool]) -> Result<Batch> {
+        let is_small = (1..=Batch::TARGET_ROWS).contains(&self.batch.rows);
+        let is_keyed = |column: &ArrayRef| is_small && *column.data_type() == DataType::Binary && column.null_count() == 0;
+        let copied: Vec<_> = self.batch.columns.iter().zip(needed).map(|(column, &needed)| needed && !is_keyed(column)).collect();
+        let mut taken = self.batch.keep_only(&copied).take(rows)?;
+        for (index, column) in self.batch.columns.iter().enumerate().filter(|&(index, _)| needed[index] && !copied[index]) {
+            let keys = Int32Array::new(rows.values().inner().clone().into(), rows.nulls().cloned());
+            taken.columns[index] = Arc::new(DictionaryArray::<Int32Type>::try_new(keys, Arc::clone(column))?);
+        }
+        Ok(taken)
+    }
+}
+
+fn plain_type(array: &ArrayRef) -> &DataType {
+    if let DataType::Dictionary(_, values) = array.data_type() { values } else { array.data_type() }
+}
+
+/// `starts` and `rows` for the given id of each row, of `count` ids.
+fn group_rows(ids: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
+    let present = || (0..).zip(ids.iter().copied()).filter(|&(_, id)| id != ABSENT);
+    let is_in_order = ids.is_sorted() && ids.last() != Some(&ABSENT);
+    if count == ids.len() && present().count() == count {
+        let mut rows = vec![0; if is_in_order { 0 } else { count }];
+        present().filter(|_| !is_in_order).for_each(|(row, id)| rows[id as usize] = row);
+        return (Vec::new(), rows);
+    }
+    // Shifted by one, so that placing the rows moves each start to where it belongs.
+    let mut starts = vec![0u32; count + 2];
+    present().for_each(|(_, id)| starts[id as usize + 2] += 1);
+    for id in 2..starts.len() {
+        starts[id] += starts[id - 1];
+    }
+    if is_in_order {
+        starts.remove(0);
+        return (starts, Vec::new());
+    }
+    let mut rows = vec![0; starts[count + 1] as usize];
+    for (row, id) in present() {
+        let next = &mut starts[id as usize + 1];
+        rows[*next as usize] = row;
+        *next += 1;
+    }
+    starts.pop();
+    (starts, rows)
+}

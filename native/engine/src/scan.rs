@@ -1,0 +1,37 @@
+//! The Parquet scan, as an operator.
+
+use std::sync::Arc;
+
+use firesteel_plan::{self as plan, Batch, KeySet, Result};
+use firesteel_scan::ParquetScan;
+
+use crate::operator::{Context, Operator};
+
+pub struct Scan {
+    scan: ParquetScan,
+    context: Arc<Context>,
+}
+
+impl Scan {
+    pub fn new(plan: &plan::Scan, context: &Arc<Context>) -> Result<Self> {
+        let scan = ParquetScan::new(plan, context.host.clone(), Arc::clone(&context.pool))?;
+        Ok(Self { scan, context: Arc::clone(context) })
+    }
+}
+
+impl Operator for Scan {
+    fn next(&mut self) -> Result<Option<Batch>> {
+        let batch = self.scan.next_batch();
+        self.context.totals().scan = self.scan.metrics();
+        Ok(batch?.map(|batch| {
+            let (_, columns, rows) = batch.into_parts();
+            Batch { columns, rows }
+        }))
+    }
+
+    fn require_keys(&mut self, column: usize, keys: &dyn Fn() -> Option<Arc<KeySet>>) {
+        if let Some(keys) = keys() {
+            self.scan.require_keys(column, keys);
+        }
+    }
+}

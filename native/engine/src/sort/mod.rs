@@ -1,0 +1,188 @@
+//! Sort and top-k.
+//!
+//! Each row gets a last column of bytes that order as its keys do. Rows are sorted in memory, and
+//! when that runs out, written as sorted runs that are merged at the end.
+
+mod buffer;
+mod merge;
+
+use std::sync::{Arc, Mutex};
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, BinaryArray};
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::DataType;
+use arrow_select::interleave::interleave;
+use firesteel_expr::Projection;
+use firesteel_plan::memory::{Reservation, Spillable};
+use firesteel_plan::{self as plan, Batch, KeySet, Result};
+use firesteel_shuffle::SortKeyEncoder;
+
+use crate::build::sort_values;
+use crate::operator::{BoxedOperator, Context, Evaluated, Operator, lock};
+use crate::spill::SpillFile;
+use buffer::SortBuffer;
+use merge::Merge;
+
+/// A merge holds one block of each run, so blocks are small.
+const RUN_BLOCK_BYTES: usize = 128 << 10;
+const MAX_MERGED_RUNS: usize = 32;
+/// Rows up to this size are held even beyond the task's share, so that runs are not tiny.
+const MIN_RUN_BYTES: usize = 1 << 20;
+
+pub struct Sort {
+    source: Option<Evaluated>,
+    keys: Projection,
+    encoder: SortKeyEncoder,
+    needed: Vec<bool>,
+    to_return: usize,
+    state: Arc<Mutex<State>>,
+    merge: Option<Merge>,
+}
+
+struct State {
+    buffer: SortBuffer,
+    runs: Vec<SpillFile>,
+    /// How many of the first rows are wanted.
+    count: usize,
+    /// Enough rows at or before this key have been seen.
+    cutoff: Option<Vec<u8>>,
+    memory: Reservation,
+    types: Arc<[DataType]>,
+    context: Arc<Context>,
+}
+
+fn sort_keys(batch: &Batch) -> &BinaryArray {
+    batch.columns[batch.columns.len() - 1].as_binary()
+}
+
+/// The given rows of the given batches, in the first `width` columns.
+fn gather(batches: &[Batch], rows: &[(usize, usize)], width: usize) -> Result<Batch> {
+    let column = |column: usize| {
+        let arrays: Vec<_> = batches.iter().map(|batch| batch.columns[column].as_ref()).collect();
+        Ok(interleave(&arrays, rows)?)
+    };
+    Ok(Batch { columns: (0..width).map(column).collect::<Result<_>>()?, rows: rows.len() })
+}
+
+impl Sort {
+    pub fn new(plan: &plan::Sort, input: BoxedOperator, mut types: Vec<DataType>, needed: Vec<bool>, context: &Arc<Context>) -> Result<Self> {
+        let count = plan.count.map_or(usize::MAX, |count| count as usize);
+        types.push(DataType::Binary);
+        let state = Arc::new(Mutex::new(State {
+            buffer: SortBuffer::default(),
+            runs: Vec::new(),
+            count,
+            cutoff: None,
+            memory: context.pool.reservation(),
+            types: types.into(),
+            context: Arc::clone(context),
+        }));
+        context.pool.register(Arc::<Mutex<State>>::downgrade(&state));
+        let (keys, encoder) = (Projection::compile(&sort_values(&plan.keys), context.spark())?, SortKeyEncoder::new(&plan.keys)?);
+        Ok(Self { source: Some(Evaluated::new(input)), keys, encoder, needed, to_return: count, state, merge: None })
+    }
+}
+
+impl Operator for Sort {
+    fn next(&mut self) -> Result<Option<Batch>> {
+        if self.to_return == 0 {
+            return Ok(None);
+        }
+        if let Some(mut source) = self.source.take() {
+            while let Some((batch, keys)) = source.next(|batch| self.keys.evaluate(batch))? {
+                let mut batch = batch.keep_only(&self.needed);
+                batch.columns.push(Arc::new(self.encoder.encode(&keys)?.try_into_binary()?));
+                lock(&self.state).add(batch)?;
+            }
+        }
+        let mut state = lock(&self.state);
+        if !state.runs.is_empty() {
+            self.merge = Some(state.merge_runs()?);
+        }
+        let batch = match &mut self.merge {
+            Some(merge) => merge.next(Batch::TARGET_BYTES / 8, self.needed.len())?,
+            None => state.buffer.next(Batch::TARGET_BYTES, self.needed.len(), &*Arc::clone(&state.context.host))?,
+        };
+        Ok(batch.map(|batch| {
+            let rows = batch.rows.min(self.to_return);
+            self.to_return -= rows;
+            batch.slice(0, rows)
+        }))
+    }
+
+    fn require_keys(&mut self, column: usize, keys: &dyn Fn() -> Option<Arc<KeySet>>) {
+        if let (Some(source), usize::MAX) = (&mut self.source, self.to_return) {
+            source.input.require_keys(column, keys);
+        }
+    }
+}
+
+impl State {
+    fn add(&mut self, mut batch: Batch) -> Result<()> {
+        if let Some(cutoff) = &self.cutoff {
+            let keys = sort_keys(&batch);
+            batch = batch.filter(&BooleanBuffer::collect_bool(keys.len(), |row| keys.value(row) < cutoff.as_slice()))?;
+        }
+        self.buffer.push(batch.flatten()?);
+        if self.buffer.rows() / 2 >= self.count.max(1024) {
+            self.keep_first_rows()?;
+        }
+        if self.buffer.bytes() < MIN_RUN_BYTES {
+            self.memory.grow_to(self.buffer.bytes())
+        } else if self.memory.try_grow_to(self.buffer.bytes())? {
+            Ok(())
+        } else {
+            self.spill()
+        }
+    }
+
+    fn keep_first_rows(&mut self) -> Result<()> {
+        let mut all = std::mem::take(&mut self.buffer);
+        while let Some(wanted) = self.count.checked_sub(self.buffer.rows()).filter(|&wanted| wanted > 0)
+            && let Some(batch) = all.next_rows(wanted, Batch::TARGET_BYTES, self.types.len(), &*self.context.host)?
+        {
+            self.cutoff = Some(sort_keys(&batch).value(batch.rows - 1).to_vec());
+            self.buffer.push(batch);
+        }
+        self.memory.shrink_to(self.buffer.bytes());
+        Ok(())
+    }
+
+    fn merge_runs(&mut self) -> Result<Merge> {
+        self.spill()?;
+        let mut runs = std::mem::take(&mut self.runs);
+        while runs.len() > MAX_MERGED_RUNS {
+            let mut shorter = runs.into_iter().peekable();
+            runs = Vec::new();
+            while shorter.peek().is_some() {
+                let mut merge = Merge::new(shorter.by_ref().take(MAX_MERGED_RUNS), &self.context)?;
+                let mut run = SpillFile::new(&self.types, &self.context);
+                while let Some(batch) = merge.next(RUN_BLOCK_BYTES, self.types.len())? {
+                    run.write(&batch)?;
+                }
+                runs.push(run);
+            }
+        }
+        Merge::new(runs.into_iter(), &self.context)
+    }
+}
+
+impl Spillable for State {
+    fn spillable_bytes(&self) -> usize {
+        self.memory.bytes()
+    }
+
+    /// Also while rows are being returned: the rest then become the only run.
+    fn spill(&mut self) -> Result<()> {
+        let (mut buffer, mut run) = (std::mem::take(&mut self.buffer), SpillFile::new(&self.types, &self.context));
+        while run.rows() < self.count
+            && let Some(batch) = buffer.next(RUN_BLOCK_BYTES, self.types.len(), &*self.context.host)?
+        {
+            run.write(&batch)?;
+        }
+        self.runs.push(run);
+        self.memory.shrink_to(0);
+        Ok(())
+    }
+}

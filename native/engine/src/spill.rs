@@ -1,0 +1,146 @@
+//! Batches on disk.
+//!
+//! A spill file has no name, so the operating system removes it however the process ends.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, UInt32Array};
+use arrow_schema::DataType;
+use chacha20::ChaCha20;
+use chacha20::cipher::{KeyIvInit, StreamCipher};
+use firesteel_plan::{Batch, Error, FailureKind, Result, murmur3};
+use firesteel_shuffle::{BlockDecoder, encode_block};
+
+use crate::exchange::is_full;
+use crate::operator::{Context, Operator};
+
+/// Blocks, written once and then read any number of times. Clones share the file.
+#[derive(Clone)]
+pub struct SpillFile {
+    /// Made by the first write.
+    storage: Option<Arc<Storage>>,
+    block_lengths: Vec<usize>,
+    rows: usize,
+    types: Arc<[DataType]>,
+    context: Arc<Context>,
+}
+
+struct Storage {
+    file: File,
+    folder: PathBuf,
+    /// Random, and never stored.
+    key: Option<[u8; 32]>,
+}
+
+fn failed(folder: &std::path::Path, cause: impl std::fmt::Display) -> Error {
+    FailureKind::Spill.because(format!("cannot spill to {}: {cause}", folder.display()))
+}
+
+impl Storage {
+    fn create(context: &Context) -> Result<Self> {
+        let folder = context.host.spill_folder()?;
+        let file = tempfile::tempfile_in(&folder).map_err(|cause| failed(&folder, cause))?;
+        let mut key = context.encrypts_spills.then_some([0; 32]);
+        key.as_mut().map(|key| getrandom::fill(key)).transpose().map_err(|cause| failed(&folder, cause))?;
+        Ok(Self { file, folder, key })
+    }
+
+    /// Encrypts or decrypts. The block's number is the nonce.
+    fn apply_cipher(&self, block: usize, bytes: &mut [u8]) {
+        if let Some(key) = &self.key {
+            let mut nonce = [0; 12];
+            nonce[..8].copy_from_slice(&(block as u64).to_le_bytes());
+            ChaCha20::new(key.into(), &nonce.into()).apply_keystream(bytes);
+        }
+    }
+}
+
+impl SpillFile {
+    pub fn new(types: &Arc<[DataType]>, context: &Arc<Context>) -> Self {
+        Self { storage: None, block_lengths: Vec::new(), rows: 0, types: Arc::clone(types), context: Arc::clone(context) }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn write(&mut self, batch: &Batch) -> Result<()> {
+        self.context.host.check_cancelled()?;
+        let storage = match &self.storage {
+            Some(storage) => storage,
+            None => self.storage.insert(Arc::new(Storage::create(&self.context)?)),
+        };
+        let mut block = Vec::new();
+        encode_block(batch, &mut block)?;
+        storage.apply_cipher(self.block_lengths.len(), &mut block);
+        (&storage.file).write_all(&block).map_err(|cause| failed(&storage.folder, cause))?;
+        self.context.totals().operators.spilled_bytes += block.len() as u64;
+        self.block_lengths.push(block.len());
+        self.rows += batch.rows;
+        Ok(())
+    }
+
+    /// Reads it from the start, joining small blocks into batches of up to about `max_bytes`.
+    pub fn read(self, max_bytes: usize) -> SpillReader {
+        SpillReader { blocks: BlockDecoder::new(self.types.to_vec()), file: self, next_block: 0, offset: 0, max_bytes }
+    }
+}
+
+pub struct SpillReader {
+    file: SpillFile,
+    blocks: BlockDecoder,
+    next_block: usize,
+    offset: u64,
+    max_bytes: usize,
+}
+
+impl Operator for SpillReader {
+    fn next(&mut self) -> Result<Option<Batch>> {
+        self.file.context.host.check_cancelled()?;
+        while let (Some(storage), Some(&length)) = (&self.file.storage, self.file.block_lengths.get(self.next_block))
+            && !is_full(&self.blocks, self.max_bytes)
+        {
+            let mut block = vec![0; length];
+            storage.file.read_exact_at(&mut block, self.offset).map_err(|cause| failed(&storage.folder, cause))?;
+            storage.apply_cipher(self.next_block, &mut block);
+            self.blocks.push(&block)?;
+            self.next_block += 1;
+            self.offset += length as u64;
+        }
+        (self.blocks.rows() > 0).then(|| self.blocks.finish()).transpose()
+    }
+}
+
+/// Rows spread over files by the hash of their keys.
+pub struct HashedSpill {
+    pub files: Vec<SpillFile>,
+    seed: u32,
+}
+
+impl HashedSpill {
+    const BITS: u32 = 5;
+    /// The size of the batches to read from its files.
+    pub const READ_BYTES: usize = 1 << 20;
+
+    /// Each `depth` hashes differently from the others, and from the shuffle.
+    pub fn new(depth: u32, types: &Arc<[DataType]>, context: &Arc<Context>) -> Self {
+        Self { files: vec![SpillFile::new(types, context); 1 << Self::BITS], seed: 0x5eed_0000 + depth }
+    }
+
+    pub fn write(&mut self, batch: &Batch, keys: &[ArrayRef]) -> Result<()> {
+        let mut hashes = vec![self.seed; batch.rows];
+        keys.iter().try_for_each(|key| murmur3::hash_column(key, &mut hashes))?;
+        let mut rows_by_file = vec![Vec::new(); self.files.len()];
+        for (row, hash) in (0..).zip(hashes) {
+            rows_by_file[(hash >> (32 - Self::BITS)) as usize].push(row);
+        }
+        for (file, rows) in self.files.iter_mut().zip(rows_by_file).filter(|(_, rows)| !rows.is_empty()) {
+            file.write(&batch.take(&UInt32Array::from(rows))?)?;
+        }
+        Ok(())
+    }
+}

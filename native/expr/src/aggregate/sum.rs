@@ -1,0 +1,236 @@
+//! count, sum and avg.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer};
+use arrow_schema::DataType;
+use firesteel_plan::host::Evaluator;
+use firesteel_plan::literal::Value;
+use firesteel_plan::{AggregateCall, AggregateKind, DeferredRows, EvalMode, FailureKind, Literals, Result, raw_values};
+
+use super::{Accumulator, Groups, misfit, primitive_array, without_nulls};
+
+#[derive(Default)]
+pub struct Count(Vec<i64>);
+
+impl Accumulator for Count {
+    fn update(&mut self, groups: &Groups, arguments: &[ArrayRef], selected: Option<&BooleanBuffer>) -> Result<()> {
+        let selected = without_nulls(arguments, selected);
+        if selected.is_none() && !groups.rows_by_group.is_empty() {
+            self.0.resize(groups.count, 0);
+            self.0.iter_mut().zip(&groups.rows_by_group).for_each(|(count, rows)| *count += rows.len() as i64);
+        } else {
+            groups.fold(&mut self.0, groups.ids, selected.as_ref(), |count, _| *count += 1);
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, groups: &Groups, buffers: &[ArrayRef]) -> Result<()> {
+        groups.fold(&mut self.0, &raw_values::<i64>(&buffers[0]), None, |count, more| *count += more);
+        Ok(())
+    }
+
+    fn buffers(&self, groups: Range<usize>) -> Result<Vec<ArrayRef>> {
+        Ok(vec![Arc::new(Int64Array::from(self.0[groups].to_vec()))])
+    }
+
+    fn bytes(&self) -> usize {
+        size_of_val(self.0.as_slice())
+    }
+
+    fn clear(&mut self) {
+        self.0 = Vec::new();
+    }
+}
+
+pub fn new(call: &AggregateCall, sum_type: &DataType, is_total: bool, spark: &Arc<dyn Evaluator>) -> Result<Box<dyn Accumulator>> {
+    let layout = match (call.kind(), call.buffer.len()) {
+        (AggregateKind::Average, _) => Layout::SumAndCount,
+        (_, 1) => Layout::Sum,
+        _ => Layout::SumAndIsEmpty,
+    };
+    let on_overflow = match (sum_type, call.mode()) {
+        (DataType::Decimal64(..) | DataType::Decimal128(..), _) | (_, EvalMode::Try) => Overflow::Null,
+        (_, EvalMode::Legacy) => Overflow::Wrap,
+        (_, EvalMode::Ansi) => Overflow::Raise(Arc::clone(spark), call.overflow_host_id),
+    };
+    let settings = Settings { sum_type: sum_type.clone(), layout, on_overflow, is_total };
+    Ok(match sum_type {
+        DataType::Int64 => Box::new(Sum::<i64> { settings, totals: Vec::new() }),
+        DataType::Float64 => Box::new(Sum::<f64> { settings, totals: Vec::new() }),
+        DataType::Decimal64(..) | DataType::Decimal128(..) => Box::new(Sum::<i128> { settings, totals: Vec::new() }),
+        other => return Err(misfit(other)),
+    })
+}
+
+/// Spark's buffer. A sum that stands alone is NULL when empty. The others are NULL after an overflow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Layout {
+    Sum,
+    SumAndIsEmpty,
+    SumAndCount,
+}
+
+enum Overflow {
+    Wrap,
+    Null,
+    /// The host's id of an addition that raises the error.
+    Raise(Arc<dyn Evaluator>, u32),
+}
+
+struct Settings {
+    sum_type: DataType,
+    layout: Layout,
+    on_overflow: Overflow,
+    is_total: bool,
+}
+
+struct Sum<T> {
+    settings: Settings,
+    totals: Vec<Total<T>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Total<T> {
+    sum: T,
+    count: i64,
+    has_overflowed: bool,
+}
+
+trait Summand: ArrowNativeType {
+    fn add(self, other: Self) -> (Self, bool);
+
+    /// Calls [`Total::add`] with the `selected` values of `array`. Returns whether a sum overflowed.
+    fn add_all(totals: &mut Vec<Total<Self>>, groups: &Groups, array: &ArrayRef, selected: Option<&BooleanBuffer>) -> bool {
+        add_each(totals, groups, &raw_values::<Self>(array), selected)
+    }
+
+    fn to_array(totals: &[Total<Self>], settings: &Settings) -> Result<ArrayRef> {
+        primitive_array(totals.iter().map(|total| total.value(settings)), &settings.sum_type)
+    }
+}
+
+fn add_each<T: Summand>(totals: &mut Vec<Total<T>>, groups: &Groups, values: &[T], selected: Option<&BooleanBuffer>) -> bool {
+    let mut any_overflowed = false;
+    groups.fold(totals, values, selected, |total, value| {
+        let (sum, has_overflowed) = total.sum.add(value);
+        (total.sum, total.count) = (sum, total.count + 1);
+        if has_overflowed {
+            (total.has_overflowed, any_overflowed) = (true, true);
+        }
+    });
+    any_overflowed
+}
+
+impl Summand for i64 {
+    fn add(self, other: Self) -> (Self, bool) {
+        self.overflowing_add(other)
+    }
+}
+
+impl Summand for f64 {
+    fn add(self, other: Self) -> (Self, bool) {
+        (self + other, false)
+    }
+}
+
+impl Summand for i128 {
+    fn add(self, other: Self) -> (Self, bool) {
+        self.overflowing_add(other)
+    }
+
+    fn add_all(totals: &mut Vec<Total<Self>>, groups: &Groups, array: &ArrayRef, selected: Option<&BooleanBuffer>) -> bool {
+        if !matches!(array.data_type(), DataType::Decimal64(..)) {
+            return add_each(totals, groups, &raw_values(array), selected);
+        }
+        groups.fold(totals, &raw_values::<i64>(array), selected, |total, value| {
+            // A sum that 64 bits could carry past 128 is beyond 38 digits before and after.
+            (total.sum, total.count) = (total.sum.wrapping_add(value.into()), total.count + 1);
+        });
+        false
+    }
+
+    fn to_array(totals: &[Total<Self>], settings: &Settings) -> Result<ArrayRef> {
+        let (DataType::Decimal64(precision, _) | DataType::Decimal128(precision, _)) = settings.sum_type else {
+            return Err(misfit(&settings.sum_type));
+        };
+        // Spark keeps a table's total in a variable, where too many digits are a different error
+        // than in a buffer row, in which they turn it NULL.
+        let limit = if settings.is_total { u128::MAX } else { 10u128.pow(precision.into()) };
+        let sums = totals.iter().map(|total| total.value(settings).filter(|sum| sum.unsigned_abs() < limit));
+        match settings.sum_type {
+            DataType::Decimal64(..) => primitive_array(sums.map(|sum| i64::try_from(sum?).ok()), &settings.sum_type),
+            _ => primitive_array(sums, &settings.sum_type),
+        }
+    }
+}
+
+impl<T: Copy> Total<T> {
+    fn value(&self, settings: &Settings) -> Option<T> {
+        let is_null = match settings.layout {
+            Layout::Sum => self.count == 0,
+            _ => self.has_overflowed && !matches!(settings.on_overflow, Overflow::Wrap),
+        };
+        (!is_null).then_some(self.sum)
+    }
+}
+
+impl<T: Summand> Accumulator for Sum<T> {
+    fn update(&mut self, groups: &Groups, arguments: &[ArrayRef], selected: Option<&BooleanBuffer>) -> Result<()> {
+        let values = &arguments[0];
+        if !matches!((values.data_type().primitive_width(), size_of::<T>()), (Some(8), _) | (Some(16), 16)) {
+            return Err(misfit(values.data_type()));
+        }
+        let has_overflowed = T::add_all(&mut self.totals, groups, values, without_nulls(&arguments[..1], selected).as_ref());
+        let (true, Overflow::Raise(spark, host_id)) = (has_overflowed, &self.settings.on_overflow) else { return Ok(()) };
+        let operands = Literals { items: [i64::MAX, 1].map(|operand| Value::Integer(operand).into()).into() };
+        spark.evaluate(&DeferredRows { host_id: *host_id, rows: vec![operands] })?;
+        Err(FailureKind::Internal.because("Spark raised no error for a sum that overflows"))
+    }
+
+    fn merge(&mut self, groups: &Groups, buffers: &[ArrayRef]) -> Result<()> {
+        let has_values = match self.settings.layout {
+            Layout::Sum => return self.update(groups, buffers, None),
+            Layout::SumAndIsEmpty => Some(!buffers[1].as_boolean().values()).filter(|rows| rows.count_set_bits() < rows.len()),
+            Layout::SumAndCount => None,
+        };
+        self.update(groups, buffers, has_values.as_ref())?;
+        if buffers[0].null_count() > 0 {
+            groups.fold_rows(&mut self.totals, has_values.as_ref(), |total, row| {
+                if buffers[0].is_null(row) {
+                    (total.has_overflowed, total.count) = (true, total.count + 1);
+                }
+            });
+        }
+        if self.settings.layout == Layout::SumAndCount {
+            // Each buffer has been counted as one value.
+            groups.fold(&mut self.totals, &raw_values::<i64>(&buffers[1]), None, |total, count| total.count += count - 1);
+        }
+        Ok(())
+    }
+
+    fn buffers(&self, groups: Range<usize>) -> Result<Vec<ArrayRef>> {
+        let totals = &self.totals[groups];
+        let mut buffers = vec![T::to_array(totals, &self.settings)?];
+        match self.settings.layout {
+            Layout::Sum => {}
+            Layout::SumAndIsEmpty => {
+                let is_empty = BooleanBuffer::collect_bool(totals.len(), |group| totals[group].count == 0);
+                buffers.push(Arc::new(BooleanArray::new(is_empty, None)));
+            }
+            Layout::SumAndCount => buffers.push(Arc::new(Int64Array::from_iter_values(totals.iter().map(|total| total.count)))),
+        }
+        Ok(buffers)
+    }
+
+    fn bytes(&self) -> usize {
+        size_of_val(self.totals.as_slice())
+    }
+
+    fn clear(&mut self) {
+        self.totals = Vec::new();
+    }
+}

@@ -1,0 +1,87 @@
+//! The integer keys of a join's build side, as a filter for its probe side.
+
+use std::ops::RangeInclusive;
+
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::{ArrowNativeType, ScalarBuffer};
+use arrow_schema::DataType;
+
+/// An exact bitmap may take this many bits for each key, or this many in all.
+const EXACT_BITS_PER_KEY: u64 = 128;
+const EXACT_BITS: u64 = 1 << 22;
+const HASHED_BITS_PER_KEY: usize = 16;
+
+/// Holds every key that it was made from, and unless it is exact a few more.
+pub struct KeySet {
+    min: i64,
+    max: i64,
+    is_exact: bool,
+    /// One bit for each value from `min` on, or a Bloom filter whose length is a power of two.
+    words: Vec<u64>,
+}
+
+/// The values of a primitive array, as a type of the same width.
+pub fn raw_values<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
+    let data = array.to_data();
+    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+}
+
+/// The values of an array that holds integers of up to 64 bits, under whatever name.
+pub fn integer_values(array: &ArrayRef) -> Option<ScalarBuffer<i64>> {
+    fn widen<T: ArrowNativeType + Into<i64>>(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
+        Some(raw_values::<T>(array).iter().map(|&value| value.into()).collect())
+    }
+    match array.data_type().primitive_width().filter(|_| !DataType::is_floating(array.data_type()))? {
+        1 => widen::<i8>(array),
+        2 => widen::<i16>(array),
+        4 => widen::<i32>(array),
+        8 => Some(raw_values(array)),
+        _ => None,
+    }
+}
+
+impl KeySet {
+    /// The set of `keys`, which may repeat.
+    pub fn new(keys: &[i64]) -> Self {
+        let (min, max) = keys.iter().fold((i64::MAX, i64::MIN), |(min, max), &key| (min.min(key), max.max(key)));
+        let span = if keys.is_empty() { 0 } else { max.abs_diff(min) };
+        let is_exact = span <= EXACT_BITS.max(keys.len() as u64 * EXACT_BITS_PER_KEY);
+        let hashed_words = (keys.len() * HASHED_BITS_PER_KEY / 64).next_power_of_two();
+        let mut set = Self { min, max, is_exact, words: vec![0; if is_exact { span as usize / 64 + 1 } else { hashed_words }] };
+        for &key in keys {
+            let (word, bits) = set.place(key);
+            set.words[word] |= bits;
+        }
+        set
+    }
+
+    #[inline]
+    fn place(&self, key: i64) -> (usize, u64) {
+        if self.is_exact {
+            let offset = key.wrapping_sub(self.min) as u64;
+            return ((offset / 64) as usize, 1 << (offset % 64));
+        }
+        let product = u128::from(key as u64 ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+        let hash = product as u64 ^ (product >> 64) as u64;
+        let bits = 1 << (hash % 64) | 1 << ((hash >> 6) % 64) | 1 << ((hash >> 12) % 64);
+        ((hash >> 24) as usize & (self.words.len() - 1), bits)
+    }
+
+    /// False only for a value that is no key.
+    #[inline]
+    pub fn may_contain(&self, value: i64) -> bool {
+        let (word, bits) = self.place(value);
+        self.words.get(word).is_some_and(|word| word & bits == bits)
+    }
+
+    /// False only if no key lies in `range`.
+    pub fn may_overlap(&self, range: RangeInclusive<i64>) -> bool {
+        let (low, high) = (self.min.max(*range.start()), self.max.min(*range.end()));
+        low <= high && (!self.is_exact || self.words[self.place(low).0..=self.place(high).0].iter().any(|&word| word != 0))
+    }
+
+    /// Its size in memory.
+    pub fn bytes(&self) -> usize {
+        size_of_val(self.words.as_slice())
+    }
+}

@@ -1,0 +1,175 @@
+//! Turns batches into blocks, each for one partition.
+//!
+//! An input batch is only routed and kept. Once enough rows wait, they are arranged by partition
+//! and cut into blocks, so the work for each partition is done once for many batches.
+
+mod arrange;
+pub mod route;
+
+use std::collections::VecDeque;
+use std::mem;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, BinaryArray, Int32Array, Int64Array};
+use arrow_buffer::OffsetBuffer;
+use firesteel_plan::{Batch, FailureKind, Partition, Result, array_bytes, flatten};
+
+use self::arrange::{Arrangement, is_same_dictionary};
+use self::route::Router;
+use crate::block::BlockEncoder;
+use crate::unsafe_row;
+
+/// Few partitions fill their blocks from a buffer that fits the CPU's cache.
+const BUFFER_PER_PARTITION: usize = 256 << 10;
+const MIN_BUFFER: usize = 1 << 20;
+const MAX_BUFFER: usize = 16 << 20;
+/// As `UnsafeRow`s. Only a block of one row is larger.
+const MAX_BLOCK_BYTES: usize = 1 << 20;
+/// A dictionary that is larger than this, and than the strings it stands for, is not kept alive.
+const SMALL_DICTIONARY: usize = 64 << 10;
+/// What an array takes besides its values.
+const ARRAY_OVERHEAD: usize = 256;
+
+/// The state of one `Partition` operator.
+pub struct Partitioner {
+    router: Router,
+    /// The waiting rows: their partitions, and for each column its arrays.
+    routes: Vec<u32>,
+    columns: Vec<Vec<ArrayRef>>,
+    waiting_bytes: usize,
+    /// Batches of blocks, or the error that a flush met.
+    ready: VecDeque<Result<Batch>>,
+}
+
+impl Partitioner {
+    /// A partitioner for the task that computes `task_partition` of the input.
+    pub fn new(plan: &Partition, task_partition: u32) -> Result<Self> {
+        let router = Router::new(plan, task_partition)?;
+        Ok(Self { router, routes: Vec::new(), columns: Vec::new(), waiting_bytes: 0, ready: VecDeque::new() })
+    }
+
+    /// Adds rows. `keys` are the values of the scheme's expressions.
+    pub fn push(&mut self, batch: &Batch, keys: &[ArrayRef]) -> Result<()> {
+        if batch.rows == 0 {
+            return Ok(());
+        }
+        self.router.route(keys, batch.rows, &mut self.routes)?;
+        self.columns.resize_with(batch.columns.len(), Vec::new);
+        self.waiting_bytes += batch.rows * size_of::<u32>();
+        for (column, parts) in batch.columns.iter().zip(&mut self.columns) {
+            let bytes = array_bytes(column);
+            let dictionary_bytes = new_dictionary_bytes(column, parts.last());
+            if dictionary_bytes > bytes.max(SMALL_DICTIONARY) {
+                parts.push(flatten(column)?);
+            } else {
+                parts.push(Arc::clone(column));
+                self.waiting_bytes += dictionary_bytes;
+            }
+            self.waiting_bytes += bytes + ARRAY_OVERHEAD;
+        }
+        if self.waiting_bytes
+            >= (self.router.partitions() * BUFFER_PER_PARTITION).clamp(MIN_BUFFER, MAX_BUFFER)
+        {
+            self.flush();
+        }
+        Ok(())
+    }
+
+    /// The memory held, and what a flush needs on top for its copy of the rows.
+    pub fn buffered_bytes(&self) -> usize {
+        2 * self.waiting_bytes + self.ready.iter().flatten().map(Batch::bytes).sum::<usize>()
+    }
+
+    /// Makes all rows ready.
+    pub fn flush(&mut self) {
+        if !self.routes.is_empty() {
+            let blocks = self.encode_waiting();
+            self.ready.push_back(blocks);
+        }
+    }
+
+    /// Ready blocks, as the columns of `Partition`'s output.
+    pub fn next_blocks(&mut self) -> Result<Option<Batch>> {
+        self.ready.pop_front().transpose()
+    }
+
+    fn encode_waiting(&mut self) -> Result<Batch> {
+        let mut out = Vec::with_capacity(mem::take(&mut self.waiting_bytes) / 2);
+        let arrangement = Arrangement::new(mem::take(&mut self.routes), self.router.partitions());
+        let columns = self.columns.drain(..).map(|parts| arrangement.apply(&parts));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let sizes = RowSizes::new(&columns, arrangement.rows());
+
+        let mut encoder = BlockEncoder::default();
+        let (mut partitions, mut offsets, mut counts, mut bytes) = (vec![], vec![0], vec![], vec![]);
+        for (partition, mut rest) in arrangement.partitions().enumerate() {
+            while !rest.is_empty() {
+                let (rows, size) = sizes.first_block(rest.clone());
+                encoder.encode(&columns, rest.start..rest.start + rows, &mut out)?;
+                rest.start += rows;
+                let too_large = |_| FailureKind::Unsupported.because("cannot shuffle a row of 2 GiB or more");
+                offsets.push(i32::try_from(out.len()).map_err(too_large)?);
+                partitions.push(partition as i32);
+                counts.push(rows as i32);
+                bytes.push(size as i64);
+            }
+        }
+        let rows = partitions.len();
+        let columns: Vec<ArrayRef> = vec![
+            Arc::new(Int32Array::from(partitions)),
+            Arc::new(BinaryArray::try_new(OffsetBuffer::new(offsets.into()), out.into(), None)?),
+            Arc::new(Int32Array::from(counts)),
+            Arc::new(Int64Array::from(bytes)),
+        ];
+        Ok(Batch { columns, rows })
+    }
+}
+
+/// The size of the column's dictionary, unless the batch before it has the same one.
+fn new_dictionary_bytes(column: &ArrayRef, before: Option<&ArrayRef>) -> usize {
+    let Some(entries) = column.as_any_dictionary_opt().map(|keyed| keyed.values()) else { return 0 };
+    let before = before.and_then(|before| before.as_any_dictionary_opt());
+    if before.is_some_and(|before| is_same_dictionary(before.values(), entries)) {
+        0
+    } else {
+        array_bytes(entries)
+    }
+}
+
+/// Sizes as `UnsafeRow`s, which is what the thresholds of adaptive execution are meant for.
+struct RowSizes {
+    fixed: usize,
+    /// Empty if no column has a variable part.
+    variable: Vec<usize>,
+}
+
+impl RowSizes {
+    fn new(columns: &[ArrayRef], rows: usize) -> Self {
+        let mut variable = Vec::new();
+        for column in columns.iter().filter(|column| unsafe_row::is_variable(column.data_type())) {
+            variable.resize(rows, 0);
+            unsafe_row::add_variable_sizes(column, &mut variable);
+        }
+        Self { fixed: unsafe_row::fixed_size(columns.len()), variable }
+    }
+
+    /// How many of `rows` go into their first block, and the size of those.
+    fn first_block(&self, rows: Range<usize>) -> (usize, usize) {
+        let most = (MAX_BLOCK_BYTES / self.fixed.max(1)).clamp(1, Batch::TARGET_ROWS);
+        // Equal shares leave no tiny block at the end.
+        let share = rows.len().div_ceil(rows.len().div_ceil(most));
+        let Some(variable) = self.variable.get(rows.start..rows.start + share) else {
+            return (share, share * self.fixed);
+        };
+        let mut total = 0;
+        for (count, size) in variable.iter().map(|size| size + self.fixed).enumerate() {
+            if count > 0 && total + size > MAX_BLOCK_BYTES {
+                return (count, total);
+            }
+            total += size;
+        }
+        (share, total)
+    }
+}

@@ -1,0 +1,241 @@
+//! Spark's `UnsafeRow` format: reading it, and the size that rows would have in it.
+//!
+//! ```text
+//! row, struct = null bits, in words | 8 bytes for each field | variable part
+//! array       = count:8 | null bits, in words | elements at their own width | variable part
+//! map         = size of the keys:8 | array of keys | array of values
+//! ```
+//!
+//! The slot of a value in the variable part holds its size, then its offset in the row or array.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, NullArray, StructArray};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+use arrow_schema::DataType;
+use firesteel_plan::{Batch, Error, FailureKind, Result, decimal_from_be_bytes};
+
+use crate::primitive;
+
+/// The bytes of one value, unless it is NULL.
+type Cell<'a> = Option<&'a [u8]>;
+
+/// The columns of these `UnsafeRow`s. A column of the null type is not read. No type may hold a
+/// variant, which Arrow's type does not tell from a struct.
+pub fn decode_rows(rows: &[&[u8]], types: &[DataType]) -> Result<Batch> {
+    let cells: Vec<_> = rows.iter().copied().map(Some).collect();
+    Ok(Batch { columns: fields(&cells, types.iter())?, rows: rows.len() })
+}
+
+#[cold]
+fn malformed() -> Error {
+    FailureKind::Internal.because("a row from Spark does not have the expected layout")
+}
+
+fn null_bits_size(count: usize) -> usize {
+    count.div_ceil(64) * 8
+}
+
+/// The width of a value that is held in its slot.
+fn inline_width(data_type: &DataType) -> Option<usize> {
+    match data_type {
+        DataType::Boolean => Some(1),
+        other => other.primitive_width().filter(|&width| width <= 8),
+    }
+}
+
+/// Where a row or an array keeps its null bits and slots.
+struct Layout {
+    null_bits: usize,
+    slots: usize,
+    stride: usize,
+    inline_width: Option<usize>,
+}
+
+impl Layout {
+    /// `None` if the container is too short.
+    #[inline]
+    fn cell<'a>(&self, container: &'a [u8], index: usize) -> Option<Cell<'a>> {
+        if container.get(self.null_bits + index / 8)? >> (index % 8) & 1 == 1 {
+            return Some(None);
+        }
+        let slot = container.get(self.slots + index * self.stride..)?;
+        let value = match self.inline_width {
+            Some(width) => slot.get(..width)?,
+            None => {
+                let place = u64::from_le_bytes(*slot.first_chunk()?);
+                container.get((place >> 32) as usize..)?.get(..place as u32 as usize)?
+            }
+        };
+        Some(Some(value))
+    }
+}
+
+fn fields<'a>(rows: &[Cell], types: impl ExactSizeIterator<Item = &'a DataType>) -> Result<Vec<ArrayRef>> {
+    let slots = null_bits_size(types.len());
+    let mut cells = Vec::with_capacity(rows.len());
+    let field = |(index, data_type): (usize, &DataType)| {
+        if data_type.is_null() {
+            return Ok(Arc::new(NullArray::new(rows.len())) as ArrayRef);
+        }
+        let layout = Layout { null_bits: 0, slots, stride: 8, inline_width: inline_width(data_type) };
+        cells.clear();
+        for row in rows {
+            cells.push(row.map_or(Some(None), |row| layout.cell(row, index)).ok_or_else(malformed)?);
+        }
+        column(&cells, data_type)
+    };
+    types.enumerate().map(field).collect()
+}
+
+/// Splits off a leading count or size.
+fn split_length(bytes: &[u8]) -> Result<(usize, &[u8])> {
+    let (&length, rest) = bytes.split_first_chunk().ok_or_else(malformed)?;
+    let length = u64::from_le_bytes(length) as usize;
+    if length <= rest.len() { Ok((length, rest)) } else { Err(malformed()) }
+}
+
+fn elements(arrays: &[Cell], data_type: &DataType) -> Result<(OffsetBuffer<i32>, ArrayRef)> {
+    let inline_width = inline_width(data_type);
+    let (mut offsets, mut cells) = (vec![0], Vec::new());
+    for array in arrays {
+        if let Some(array) = array {
+            let count = split_length(array)?.0;
+            let (slots, stride) = (8 + null_bits_size(count), inline_width.unwrap_or(8));
+            let layout = Layout { null_bits: 8, slots, stride, inline_width };
+            for index in 0..count {
+                cells.push(layout.cell(array, index).ok_or_else(malformed)?);
+            }
+        }
+        offsets.push(i32::try_from(cells.len()).map_err(|_| malformed())?);
+    }
+    Ok((OffsetBuffer::new(offsets.into()), column(&cells, data_type)?))
+}
+
+fn column(cells: &[Cell], data_type: &DataType) -> Result<ArrayRef> {
+    let bits = |test: fn(&Cell) -> bool| BooleanBuffer::collect_bool(cells.len(), |row| test(&cells[row]));
+    let nulls = Some(NullBuffer::new(bits(|cell| cell.is_some()))).filter(|nulls| nulls.null_count() > 0);
+    Ok(match data_type {
+        DataType::Null => Arc::new(NullArray::new(cells.len())),
+        DataType::Boolean => {
+            Arc::new(BooleanArray::new(bits(|cell| cell.is_some_and(|byte| byte != [0])), nulls))
+        }
+        DataType::Binary => Arc::new(cells.iter().copied().collect::<BinaryArray>()),
+        DataType::Decimal128(..) => {
+            let values = cells.iter().map(|cell| decimal_from_be_bytes(cell.unwrap_or_default()));
+            primitive::array(
+                data_type,
+                values.collect::<Option<Vec<_>>>().ok_or_else(malformed)?.into(),
+                nulls,
+            )?
+        }
+        DataType::Struct(of) => {
+            let columns = fields(cells, of.iter().map(|field| field.data_type()))?;
+            Arc::new(StructArray::try_new_with_length(of.clone(), columns, nulls, cells.len())?)
+        }
+        DataType::List(item) => {
+            let (offsets, items) = elements(cells, item.data_type())?;
+            Arc::new(ListArray::try_new(Arc::clone(item), offsets, items, nulls)?)
+        }
+        DataType::Map(entry, _) => {
+            let DataType::Struct(sides) = entry.data_type() else { return Err(malformed()) };
+            let halves =
+                |map: &Cell<'_>| -> Result<_> { Ok(map.map(split_length).transpose()?.map(|(at, _)| at)) };
+            let (mut keys, mut values) = (Vec::new(), Vec::new());
+            for map in cells {
+                let (key, value) = map.zip(halves(map)?).map(|(map, at)| map[8..].split_at(at)).unzip();
+                keys.push(key);
+                values.push(value);
+            }
+            let (offsets, keys) = elements(&keys, sides[0].data_type())?;
+            let values = elements(&values, sides[1].data_type())?.1;
+            let entries = StructArray::try_new(sides.clone(), vec![keys, values], None)?;
+            Arc::new(MapArray::try_new(Arc::clone(entry), offsets, entries, nulls, false)?)
+        }
+        _ => {
+            let values = match inline_width(data_type) {
+                Some(1) => integers(cells, i8::from_le_bytes),
+                Some(2) => integers(cells, i16::from_le_bytes),
+                Some(4) => integers(cells, i32::from_le_bytes),
+                _ => integers(cells, i64::from_le_bytes),
+            };
+            primitive::array(data_type, values, nulls)?
+        }
+    })
+}
+
+fn integers<T: ArrowNativeType, const WIDTH: usize>(
+    cells: &[Cell],
+    read: impl Fn([u8; WIDTH]) -> T,
+) -> Buffer {
+    let value = |cell: &Cell| cell.and_then(<[u8]>::first_chunk).map_or(T::default(), |&bytes| read(bytes));
+    cells.iter().map(value).collect::<Vec<_>>().into()
+}
+
+/// The size of a row of this many fields, without its variable part.
+pub fn fixed_size(fields: usize) -> usize {
+    null_bits_size(fields) + 8 * fields
+}
+
+/// Whether values of the type can add to a row's variable part.
+pub fn is_variable(data_type: &DataType) -> bool {
+    !data_type.is_null() && inline_width(data_type).is_none()
+}
+
+/// Adds what each value takes in the variable part. What lies under a NULL counts too, because
+/// blocks carry it.
+pub fn add_variable_sizes(array: &dyn Array, sizes: &mut [usize]) {
+    let padded = |ends: &[i32]| ((ends[1] - ends[0]) as usize).next_multiple_of(8);
+    match array.data_type() {
+        DataType::Decimal128(..) => sizes.iter_mut().for_each(|size| *size += 16),
+        DataType::Binary => {
+            let offsets = array.as_binary::<i32>().value_offsets();
+            sizes.iter_mut().zip(offsets.windows(2)).for_each(|(size, ends)| *size += padded(ends));
+        }
+        DataType::Dictionary(..) => {
+            let keyed = array.as_dictionary::<Int32Type>();
+            let offsets = keyed.values().as_binary::<i32>().value_offsets();
+            for (size, key) in sizes.iter_mut().zip(keyed.keys()) {
+                *size += key.map_or(0, |key| padded(&offsets[key as usize..]));
+            }
+        }
+        DataType::Struct(of) => {
+            add_where_valid(array, sizes, |_| fixed_size(of.len()));
+            array.as_struct().columns().iter().for_each(|field| add_variable_sizes(field, sizes));
+        }
+        DataType::List(_) => {
+            let lists = array.as_list::<i32>();
+            add_array_sizes(array, lists.value_offsets(), lists.values(), sizes);
+        }
+        DataType::Map(..) => {
+            let maps = array.as_map();
+            add_where_valid(array, sizes, |_| 8);
+            add_array_sizes(array, maps.value_offsets(), maps.keys(), sizes);
+            add_array_sizes(array, maps.value_offsets(), maps.values(), sizes);
+        }
+        _ => {}
+    }
+}
+
+fn add_where_valid(array: &dyn Array, sizes: &mut [usize], size_of_row: impl Fn(usize) -> usize) {
+    for (row, size) in sizes.iter_mut().enumerate().filter(|&(row, _)| array.is_valid(row)) {
+        *size += size_of_row(row);
+    }
+}
+
+fn add_array_sizes(arrays: &dyn Array, offsets: &[i32], items: &dyn Array, sizes: &mut [usize]) {
+    let stride = inline_width(items.data_type()).unwrap_or(8);
+    add_where_valid(arrays, sizes, |row| {
+        let count = (offsets[row + 1] - offsets[row]) as usize;
+        8 + null_bits_size(count) + (count * stride).next_multiple_of(8)
+    });
+    if is_variable(items.data_type()) {
+        let mut item_sizes = vec![0; items.len()];
+        add_variable_sizes(items, &mut item_sizes);
+        for (size, ends) in sizes.iter_mut().zip(offsets.windows(2)) {
+            *size += item_sizes[ends[0] as usize..ends[1] as usize].iter().sum::<usize>();
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Hashes, orders and row layouts that Spark fixes.
+
+use arrow_schema::DataType;
+use firesteel_plan::cpu::{self, Level};
+use firesteel_plan::literal::Value;
+use firesteel_plan::{Expr, Field, Literal, SortKey, TypeKind};
+use firesteel_shuffle::{SortKeyEncoder, decode_rows, murmur3, self_test};
+
+use crate::random::{column_of, items};
+
+pub fn sort_key(field: &Field, is_descending: bool, nulls_first: bool) -> SortKey {
+    let value = Some(Expr { r#type: Some(field.clone()), kind: None });
+    SortKey { value, is_descending, nulls_first, is_bitwise: false }
+}
+
+fn real(value: f64) -> Literal {
+    Value::Real(value).into()
+}
+
+fn integer(value: i64) -> Literal {
+    Value::Integer(value).into()
+}
+
+fn text(value: &str) -> Literal {
+    Value::Bytes(value.into()).into()
+}
+
+fn list_of(kind: TypeKind) -> Field {
+    Field::nested("", TypeKind::Array, vec![Field::new("", kind)])
+}
+
+fn hash(row: &[(Field, Literal)]) -> i32 {
+    let mut hashes = [murmur3::SEED];
+    for (field, value) in row {
+        murmur3::hash_column(&column_of(std::slice::from_ref(value), field), &mut hashes).unwrap();
+    }
+    hashes[0] as i32
+}
+
+#[test]
+fn hashes_are_those_of_sparks_hash_function() {
+    let of = |kind, value| (Field::new("", kind), value);
+    assert_eq!(hash(&[of(TypeKind::Int, integer(1))]), -559_580_957);
+    assert_eq!(hash(&[of(TypeKind::Long, integer(1))]), -1_712_319_331);
+    assert_eq!(hash(&[of(TypeKind::String, text("ABC"))]), -757_602_832);
+    assert_eq!(hash(&[of(TypeKind::Int, Literal::default())]), 42);
+    let list = (list_of(TypeKind::Int), items([integer(123)]));
+    assert_eq!(
+        hash(&[of(TypeKind::String, text("Spark")), list, of(TypeKind::Int, integer(2))]),
+        -1_321_691_492
+    );
+    for kind in [TypeKind::Float, TypeKind::Double] {
+        assert_eq!(hash(&[of(kind, real(-0.0))]), hash(&[of(kind, real(0.0))]));
+        assert_eq!(hash(&[of(kind, real(-f64::NAN))]), hash(&[of(kind, real(f64::NAN))]));
+    }
+}
+
+#[test]
+fn every_cpu_level_passes_the_self_test_alike() {
+    let widest = self_test().unwrap();
+    cpu::cap(Level::Baseline);
+    let baseline = self_test();
+    cpu::cap(Level::Avx2);
+    assert_eq!(baseline.unwrap(), widest);
+}
+
+#[test]
+fn nested_keys_hold_inner_nulls_least_wherever_their_own_nulls_go() {
+    let null = Literal::default;
+    let pair = Field::nested("", TypeKind::Struct, vec![Field::new("", TypeKind::Double); 2]);
+    let lists = [vec![], vec![null()], vec![null(), real(1.0)], vec![real(-0.0)], vec![real(-f64::NAN)]];
+    let pairs = [[null(), null()], [null(), real(1.0)], [real(0.0), null()], [real(-0.0), real(1.0)]];
+    let cases = [(list_of(TypeKind::Double), lists.map(items).to_vec()), (pair, pairs.map(items).to_vec())];
+    for (field, ascending) in cases {
+        for (is_descending, nulls_first) in [(false, false), (false, true), (true, false), (true, true)] {
+            let mut sorted = ascending.clone();
+            if is_descending {
+                sorted.reverse();
+            }
+            sorted.insert(if nulls_first { 0 } else { sorted.len() }, null());
+            let mut encoder = SortKeyEncoder::new(&[sort_key(&field, is_descending, nulls_first)]).unwrap();
+            let rows = encoder.encode(&[column_of(&sorted, &field)]).unwrap();
+            assert!(rows.iter().is_sorted_by(|one, next| one < next), "{sorted:?}");
+        }
+    }
+}
+
+#[test]
+fn zeros_tie_unless_the_key_is_bitwise() {
+    let field = Field::new("", TypeKind::Float);
+    for is_bitwise in [false, true] {
+        let mut encoder =
+            SortKeyEncoder::new(&[SortKey { is_bitwise, ..sort_key(&field, false, true) }]).unwrap();
+        let rows = encoder.encode(&[column_of(&[real(-0.0), real(0.0)], &field)]).unwrap();
+        assert_eq!(rows.row(0) != rows.row(1), is_bitwise);
+    }
+}
+
+#[test]
+fn an_unsafe_row_decodes_and_a_short_one_is_an_error() {
+    // Null bits; -5, NULL, and the places of "hi" and of an array; then those two.
+    let words: [u64; 9] =
+        [0b10, -5i32 as u32 as u64, 0, 40 << 32 | 2, 48 << 32 | 24, 0x6968, 2, 0b01, 9 << 16];
+    let row: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    let columns = [
+        (Field::new("", TypeKind::Int), integer(-5)),
+        (Field::new("", TypeKind::Long), Literal::default()),
+        (Field::new("", TypeKind::String), text("hi")),
+        (list_of(TypeKind::Short), items([Literal::default(), integer(9)])),
+    ];
+    let types: Vec<DataType> = columns.iter().map(|(field, _)| field.arrow_type().unwrap()).collect();
+    let expected: Vec<_> = columns.into_iter().map(|(field, value)| column_of(&[value], &field)).collect();
+    assert_eq!(decode_rows(&[&row], &types).unwrap().columns, expected);
+    assert!((0..row.len()).all(|length| decode_rows(&[&row[..length]], &types).is_err()));
+}

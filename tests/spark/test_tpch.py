@@ -1,0 +1,49 @@
+"""Each TPC-H query returns stock Spark's rows, with no operator left to Spark."""
+
+from functools import cache
+
+import pytest
+
+from bench import datasets
+from spark.helpers import AQE, assert_nothing_held
+from spark.plans import final_lines, left_to_spark
+from support import ROOT, STOCK, answer, assert_same, conf
+
+QUERIES = {path.stem: path.read_text() for path in sorted(ROOT.glob("tests/tpch/q*.sql"))}
+
+# At this scale Spark would broadcast every table, so the limit shrinks with them.
+SCALE, BROADCAST_LIMIT = 0.01, "40k"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def views(spark):
+    tables = datasets.tpch(SCALE)
+    for table, path in tables.items():
+        spark.read.parquet(path).createOrReplaceTempView(table)
+    yield
+    for table in tables:
+        spark.catalog.dropTempView(table)
+
+
+@cache
+def stock_answer(spark, name):
+    with conf(spark, STOCK | {AQE: False}):
+        return answer(spark, QUERIES[name])
+
+
+def test_all_queries_are_there():
+    assert len(QUERIES) == 22
+
+
+@pytest.mark.parametrize("adaptive", [True, False], ids=["adaptive", "static"])
+@pytest.mark.parametrize("name", QUERIES)
+def test_query(spark, name, adaptive):
+    with conf(spark, {AQE: adaptive, "spark.sql.autoBroadcastJoinThreshold": BROADCAST_LIMIT}):
+        frame = spark.sql(QUERIES[name])
+        got = answer(spark, lambda: frame)
+    assert got.error is None, got.message
+    assert_same(got, stock_answer(spark, name), ordered=True)
+    plan = "\n".join(final_lines(frame))
+    assert left_to_spark(plan) == [], plan
+    assert "NotAccelerated" not in plan
+    assert_nothing_held(spark)
