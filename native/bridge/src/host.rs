@@ -121,7 +121,9 @@ impl Task for JvmHost {
 
     fn try_reserve_memory(&self, bytes: u64) -> Result<bool> {
         // SAFETY: `boolean tryReserveMemory(long)`
-        self.call(|env, methods| unsafe { self.ask(env, methods.try_reserve_memory, BOOLEAN, [long(bytes)]) }?.z())
+        self.call(|env, methods| {
+            unsafe { self.ask(env, methods.try_reserve_memory, BOOLEAN, [long(bytes)]) }?.z()
+        })
     }
 
     fn release_memory(&self, bytes: u64) {
@@ -184,7 +186,8 @@ impl Evaluator for JvmHost {
         });
         let encoded = encoded.map_err(|fault| self.error_for(fault, EVALUATION_TICKET))?;
         let values = Literals::decode(encoded.as_slice()).map(|values| values.items);
-        values.map_err(|error| FailureKind::Internal.because(format!("Spark's values are unreadable: {error}")))
+        values
+            .map_err(|error| FailureKind::Internal.because(format!("Spark's values are unreadable: {error}")))
     }
 }
 

@@ -21,9 +21,13 @@ pub fn malformed(what: &str) -> Error {
 
 pub fn output_fields(plan: &plan::Operator) -> Vec<Field> {
     match &plan.kind {
-        Some(Kind::Scan(scan)) => {
-            scan.columns.iter().filter_map(|column| column.field.as_ref()).chain(&scan.split_columns).cloned().collect()
-        }
+        Some(Kind::Scan(scan)) => scan
+            .columns
+            .iter()
+            .filter_map(|column| column.field.as_ref())
+            .chain(&scan.split_columns)
+            .cloned()
+            .collect(),
         _ => plan.output.clone(),
     }
 }
@@ -38,11 +42,16 @@ pub fn bare_column(expr: &Expr) -> Option<usize> {
 }
 
 /// `needed`, and the columns that `exprs` read.
-pub fn with_columns_of<'a>(mut needed: Vec<bool>, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<bool>> {
+pub fn with_columns_of<'a>(
+    mut needed: Vec<bool>,
+    exprs: impl IntoIterator<Item = &'a Expr>,
+) -> Result<Vec<bool>> {
     let mut to_visit: Vec<_> = exprs.into_iter().collect();
     while let Some(expr) = to_visit.pop() {
         match &expr.kind {
-            &Some(expr::Kind::Column(column)) => *needed.get_mut(column as usize).ok_or_else(|| malformed("column"))? = true,
+            &Some(expr::Kind::Column(column)) => {
+                *needed.get_mut(column as usize).ok_or_else(|| malformed("column"))? = true
+            }
             Some(expr::Kind::Call(call)) => to_visit.extend(&call.arguments),
             _ => {}
         }
@@ -63,10 +72,15 @@ pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>
     let built: BoxedOperator = match plan.kind.as_ref().ok_or_else(|| malformed("operator"))? {
         Kind::Scan(scan) => Box::new(Scan::new(scan, context)?),
         Kind::Input(source) => Box::new(Input::new(source, output_types(plan)?, context)),
-        Kind::Filter(filter) => {
-            Box::new(Filter::new(filter, input(needed.clone(), &mut filter.conditions.iter())?, needed, context)?)
+        Kind::Filter(filter) => Box::new(Filter::new(
+            filter,
+            input(needed.clone(), &mut filter.conditions.iter())?,
+            needed,
+            context,
+        )?),
+        Kind::Project(project) => {
+            Box::new(Project::new(project, input(columns(false)?, &mut project.columns.iter())?, context)?)
         }
-        Kind::Project(project) => Box::new(Project::new(project, input(columns(false)?, &mut project.columns.iter())?, context)?),
         Kind::Expand(expand) => {
             let mut exprs = expand.projections.iter().flat_map(|projection| &projection.columns);
             Box::new(Expand::new(expand, input(columns(false)?, &mut exprs)?, context)?)
@@ -77,7 +91,8 @@ pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>
             Box::new(Sort::new(sort, input, output_types(plan)?, needed, context)?)
         }
         Kind::Aggregate(aggregate) => {
-            let arguments = aggregate.functions.iter().flat_map(|call| call.arguments.iter().chain(&call.filter));
+            let arguments =
+                aggregate.functions.iter().flat_map(|call| call.arguments.iter().chain(&call.filter));
             let input = input(columns(false)?, &mut aggregate.keys.iter().chain(arguments))?;
             Box::new(Aggregate::new(aggregate, input, output_types(plan)?, context)?)
         }

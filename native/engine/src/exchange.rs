@@ -38,7 +38,15 @@ pub fn is_full(blocks: &BlockDecoder, max_bytes: usize) -> bool {
 impl Input {
     pub fn new(plan: &plan::Input, types: Vec<DataType>, context: &Arc<Context>) -> Self {
         let blocks = BlockDecoder::new(types.clone());
-        Self { plan: *plan, types, blocks, records: Vec::new(), consumed: 0, has_ended: false, context: Arc::clone(context) }
+        Self {
+            plan: *plan,
+            types,
+            blocks,
+            records: Vec::new(),
+            consumed: 0,
+            has_ended: false,
+            context: Arc::clone(context),
+        }
     }
 
     fn has_record(&mut self) -> Result<bool> {
@@ -81,7 +89,12 @@ pub struct Partition {
 }
 
 impl Partition {
-    pub fn new(plan: &plan::Partition, keys: &[Expr], input: BoxedOperator, context: &Context) -> Result<Self> {
+    pub fn new(
+        plan: &plan::Partition,
+        keys: &[Expr],
+        input: BoxedOperator,
+        context: &Context,
+    ) -> Result<Self> {
         Ok(Self {
             source: Evaluated::new(input),
             keys: Projection::compile(keys, context.spark())?,

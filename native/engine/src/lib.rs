@@ -19,10 +19,14 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
 use firesteel_plan::host::Host;
 use firesteel_plan::{Batch, FailureKind, Field, Fragment, Metrics, OperatorMetrics, Result, child_field};
-pub use firesteel_scan::self_test;
 
 pub use join::release_shared_table;
 use operator::{BoxedOperator, Context};
+
+/// Runs every codec and every kernel that has a vector path. Returns each check's name and checksum.
+pub fn self_test() -> Result<Vec<(String, u32)>> {
+    Ok([firesteel_scan::self_test()?, firesteel_expr::self_test()?, firesteel_shuffle::self_test()?].concat())
+}
 
 /// One task's run of a fragment. All work happens inside [`Self::next_batch`].
 pub struct Execution {
@@ -36,7 +40,8 @@ pub struct Execution {
 impl Execution {
     /// Builds the operators. Nothing is read yet.
     pub fn open(plan: &Fragment, host: Arc<dyn Host>) -> Result<Self> {
-        let root = plan.root.as_ref().ok_or_else(|| FailureKind::Internal.because("the plan has no operator"))?;
+        let root =
+            plan.root.as_ref().ok_or_else(|| FailureKind::Internal.because("the plan has no operator"))?;
         let context = Arc::new(Context::new(plan, host));
         let fields = build::output_fields(root);
         let root = build::operator(root, vec![true; fields.len()], &context)?;

@@ -44,7 +44,13 @@ pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Context {
     pub fn new(plan: &Fragment, host: Arc<dyn Host>) -> Self {
         let pool = Pool::new(host.clone());
-        Self { host, pool, partition: plan.partition, encrypts_spills: plan.encrypt_spills, totals: Mutex::default() }
+        Self {
+            host,
+            pool,
+            partition: plan.partition,
+            encrypts_spills: plan.encrypt_spills,
+            totals: Mutex::default(),
+        }
     }
 
     pub fn spark(&self) -> Arc<dyn Evaluator> {
@@ -109,7 +115,8 @@ impl Evaluated {
     /// The next rows, and what `evaluate` makes of them.
     pub fn next<T>(&mut self, mut evaluate: impl FnMut(&Batch) -> Result<T>) -> Result<Option<(Batch, T)>> {
         loop {
-            let Some(batch) = self.parts.pop().map_or_else(|| self.input.next(), |part| Ok(Some(part)))? else {
+            let Some(batch) = self.parts.pop().map_or_else(|| self.input.next(), |part| Ok(Some(part)))?
+            else {
                 return Ok(None);
             };
             match evaluate(&batch) {

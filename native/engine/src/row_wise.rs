@@ -15,8 +15,17 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn new(plan: &plan::Filter, input: BoxedOperator, needed: Vec<bool>, context: &Context) -> Result<Self> {
-        Ok(Self { source: Evaluated::new(input), conditions: Conditions::compile(&plan.conditions, context.spark())?, needed })
+    pub fn new(
+        plan: &plan::Filter,
+        input: BoxedOperator,
+        needed: Vec<bool>,
+        context: &Context,
+    ) -> Result<Self> {
+        Ok(Self {
+            source: Evaluated::new(input),
+            conditions: Conditions::compile(&plan.conditions, context.spark())?,
+            needed,
+        })
     }
 }
 
@@ -45,7 +54,11 @@ pub struct Project {
 impl Project {
     pub fn new(plan: &plan::Project, input: BoxedOperator, context: &Context) -> Result<Self> {
         let projection = Projection::compile(&plan.columns, context.spark())?;
-        Ok(Self { source: Evaluated::new(input), projection, passed_through: plan.columns.iter().map(bare_column).collect() })
+        Ok(Self {
+            source: Evaluated::new(input),
+            projection,
+            passed_through: plan.columns.iter().map(bare_column).collect(),
+        })
     }
 }
 
@@ -70,8 +83,13 @@ pub struct Expand {
 
 impl Expand {
     pub fn new(plan: &plan::Expand, input: BoxedOperator, context: &Context) -> Result<Self> {
-        let projections = plan.projections.iter().map(|project| Projection::compile(&project.columns, context.spark()));
-        Ok(Self { source: Evaluated::new(input), projections: projections.collect::<Result<_>>()?, ready: Vec::new().into_iter() })
+        let projections =
+            plan.projections.iter().map(|project| Projection::compile(&project.columns, context.spark()));
+        Ok(Self {
+            source: Evaluated::new(input),
+            projections: projections.collect::<Result<_>>()?,
+            ready: Vec::new().into_iter(),
+        })
     }
 }
 
@@ -79,7 +97,9 @@ impl Operator for Expand {
     fn next(&mut self) -> Result<Option<Batch>> {
         while self.ready.len() == 0 {
             let project_all = |batch: &Batch| {
-                let project = |projection: &mut Projection| Ok(Batch { columns: projection.evaluate(batch)?, rows: batch.rows });
+                let project = |projection: &mut Projection| {
+                    Ok(Batch { columns: projection.evaluate(batch)?, rows: batch.rows })
+                };
                 self.projections.iter_mut().map(project).collect::<Result<Vec<_>>>()
             };
             let Some((_, batches)) = self.source.next(project_all)? else { return Ok(None) };

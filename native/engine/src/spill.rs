@@ -61,7 +61,13 @@ impl Storage {
 
 impl SpillFile {
     pub fn new(types: &Arc<[DataType]>, context: &Arc<Context>) -> Self {
-        Self { storage: None, block_lengths: Vec::new(), rows: 0, types: Arc::clone(types), context: Arc::clone(context) }
+        Self {
+            storage: None,
+            block_lengths: Vec::new(),
+            rows: 0,
+            types: Arc::clone(types),
+            context: Arc::clone(context),
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -86,7 +92,13 @@ impl SpillFile {
 
     /// Reads it from the start, joining small blocks into batches of up to about `max_bytes`.
     pub fn read(self, max_bytes: usize) -> SpillReader {
-        SpillReader { blocks: BlockDecoder::new(self.types.to_vec()), file: self, next_block: 0, offset: 0, max_bytes }
+        SpillReader {
+            blocks: BlockDecoder::new(self.types.to_vec()),
+            file: self,
+            next_block: 0,
+            offset: 0,
+            max_bytes,
+        }
     }
 }
 
@@ -101,11 +113,15 @@ pub struct SpillReader {
 impl Operator for SpillReader {
     fn next(&mut self) -> Result<Option<Batch>> {
         self.file.context.host.check_cancelled()?;
-        while let (Some(storage), Some(&length)) = (&self.file.storage, self.file.block_lengths.get(self.next_block))
+        while let (Some(storage), Some(&length)) =
+            (&self.file.storage, self.file.block_lengths.get(self.next_block))
             && !is_full(&self.blocks, self.max_bytes)
         {
             let mut block = vec![0; length];
-            storage.file.read_exact_at(&mut block, self.offset).map_err(|cause| failed(&storage.folder, cause))?;
+            storage
+                .file
+                .read_exact_at(&mut block, self.offset)
+                .map_err(|cause| failed(&storage.folder, cause))?;
             storage.apply_cipher(self.next_block, &mut block);
             self.blocks.push(&block)?;
             self.next_block += 1;

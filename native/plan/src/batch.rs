@@ -42,7 +42,9 @@ pub fn array_bytes(array: &dyn Array) -> usize {
         DataType::Dictionary(..) => {
             let keyed = array.as_dictionary::<Int32Type>();
             let offsets = keyed.values().as_binary::<i32>().value_offsets();
-            let length = |&key: &i32| offsets.get(key as usize..).and_then(<[_]>::first_chunk).map_or(0, |[start, end]| end - start);
+            let length = |&key: &i32| {
+                offsets.get(key as usize..).and_then(<[_]>::first_chunk).map_or(0, |[start, end]| end - start)
+            };
             keyed.keys().values().iter().map(|key| length(key) as usize).sum()
         }
         DataType::List(_) => {
@@ -53,7 +55,9 @@ pub fn array_bytes(array: &dyn Array) -> usize {
             let (start, length) = spanned(array.as_map().value_offsets());
             array_bytes(&array.as_map().entries().slice(start, length))
         }
-        DataType::Struct(_) => return array.as_struct().columns().iter().map(|column| array_bytes(column)).sum(),
+        DataType::Struct(_) => {
+            return array.as_struct().columns().iter().map(|column| array_bytes(column)).sum();
+        }
         other => return array.len() * other.primitive_width().unwrap_or(1),
     };
     values + 4 * array.len()
@@ -100,7 +104,8 @@ impl Batch {
     pub fn concat(batches: &[Self]) -> Result<Self> {
         let rows = batches.iter().map(|batch| batch.rows).sum();
         let join = |column: usize| {
-            let parts = batches.iter().map(|batch| flatten(&batch.columns[column])).collect::<Result<Vec<_>>>()?;
+            let parts =
+                batches.iter().map(|batch| flatten(&batch.columns[column])).collect::<Result<Vec<_>>>()?;
             Ok(arrow_select::concat::concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
         };
         let width = batches.first().map_or(0, |first| first.columns.len());

@@ -43,11 +43,17 @@ pub fn integer_values(array: &ArrayRef) -> Option<ScalarBuffer<i64>> {
 impl KeySet {
     /// The set of `keys`, which may repeat.
     pub fn new(keys: &[i64]) -> Self {
-        let (min, max) = keys.iter().fold((i64::MAX, i64::MIN), |(min, max), &key| (min.min(key), max.max(key)));
+        let (min, max) =
+            keys.iter().fold((i64::MAX, i64::MIN), |(min, max), &key| (min.min(key), max.max(key)));
         let span = if keys.is_empty() { 0 } else { max.abs_diff(min) };
         let is_exact = span <= EXACT_BITS.max(keys.len() as u64 * EXACT_BITS_PER_KEY);
         let hashed_words = (keys.len() * HASHED_BITS_PER_KEY / 64).next_power_of_two();
-        let mut set = Self { min, max, is_exact, words: vec![0; if is_exact { span as usize / 64 + 1 } else { hashed_words }] };
+        let mut set = Self {
+            min,
+            max,
+            is_exact,
+            words: vec![0; if is_exact { span as usize / 64 + 1 } else { hashed_words }],
+        };
         for &key in keys {
             let (word, bits) = set.place(key);
             set.words[word] |= bits;
@@ -77,7 +83,9 @@ impl KeySet {
     /// False only if no key lies in `range`.
     pub fn may_overlap(&self, range: RangeInclusive<i64>) -> bool {
         let (low, high) = (self.min.max(*range.start()), self.max.min(*range.end()));
-        low <= high && (!self.is_exact || self.words[self.place(low).0..=self.place(high).0].iter().any(|&word| word != 0))
+        low <= high
+            && (!self.is_exact
+                || self.words[self.place(low).0..=self.place(high).0].iter().any(|&word| word != 0))
     }
 
     /// Its size in memory.

@@ -45,8 +45,14 @@ impl Arguments {
                 let is_true = filter.as_boolean().values();
                 filter.nulls().map_or_else(|| is_true.clone(), |nulls| is_true & nulls.inner())
             });
-            let arguments = if takes_summands(call) { &mut summands } else { &mut exact }.take(call.arguments.len()).collect();
-            if call.is_merge { CallInput::Buffers(arguments) } else { CallInput::Values { arguments, selected } }
+            let arguments = if takes_summands(call) { &mut summands } else { &mut exact }
+                .take(call.arguments.len())
+                .collect();
+            if call.is_merge {
+                CallInput::Buffers(arguments)
+            } else {
+                CallInput::Values { arguments, selected }
+            }
         };
         Ok(Rows { keys, calls: self.calls.iter().map(input).collect() })
     }
@@ -56,6 +62,9 @@ impl Arguments {
         let mut columns = batch.columns.iter().cloned();
         let mut take = |count: usize| columns.by_ref().take(count).collect::<Vec<ArrayRef>>();
         let keys = Batch { columns: take(self.key_count), rows: batch.rows };
-        Rows { keys, calls: self.calls.iter().map(|call| CallInput::Buffers(take(call.buffer.len()))).collect() }
+        Rows {
+            keys,
+            calls: self.calls.iter().map(|call| CallInput::Buffers(take(call.buffer.len()))).collect(),
+        }
     }
 }

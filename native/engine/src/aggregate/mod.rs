@@ -61,11 +61,20 @@ struct State {
 }
 
 impl Aggregate {
-    pub fn new(plan: &plan::Aggregate, input: BoxedOperator, types: Vec<DataType>, context: &Arc<Context>) -> Result<Self> {
+    pub fn new(
+        plan: &plan::Aggregate,
+        input: BoxedOperator,
+        types: Vec<DataType>,
+        context: &Arc<Context>,
+    ) -> Result<Self> {
         let key_types = types.get(..plan.keys.len()).ok_or_else(|| crate::build::malformed("aggregate"))?;
-        let (arguments, mut table) = (Arguments::new(plan, context)?, GroupTable::new(plan, key_types, context)?);
+        let (arguments, mut table) =
+            (Arguments::new(plan, context)?, GroupTable::new(plan, key_types, context)?);
         if plan.keys.is_empty() {
-            table.add(&arguments.of_output(&Batch { columns: types.iter().map(new_empty_array).collect(), rows: 0 }))?;
+            table.add(
+                &arguments
+                    .of_output(&Batch { columns: types.iter().map(new_empty_array).collect(), rows: 0 }),
+            )?;
         }
         let state = Arc::new(Mutex::new(State {
             table,
@@ -82,7 +91,13 @@ impl Aggregate {
         }));
         context.pool.register(Arc::<Mutex<State>>::downgrade(&state));
         let key_columns = plan.keys.iter().map(bare_column).collect();
-        Ok(Self { source: Source::Input(Evaluated::new(input)), arguments, key_columns, spilled: Vec::new(), state })
+        Ok(Self {
+            source: Source::Input(Evaluated::new(input)),
+            arguments,
+            key_columns,
+            spilled: Vec::new(),
+            state,
+        })
     }
 }
 
@@ -93,11 +108,14 @@ impl Operator for Aggregate {
                 return Ok(Some(batch));
             }
             let rows = match &mut self.source {
-                Source::Input(input) => input.next(|batch| self.arguments.evaluate(batch))?.map(|(_, rows)| rows),
+                Source::Input(input) => {
+                    input.next(|batch| self.arguments.evaluate(batch))?.map(|(_, rows)| rows)
+                }
                 Source::Spill(file) => file.next()?.map(|batch| self.arguments.of_output(&batch)),
                 Source::Ended => {
                     let Some((file, depth)) = self.spilled.pop() else { return Ok(None) };
-                    (self.source, lock(&self.state).depth) = (Source::Spill(file.read(HashedSpill::READ_BYTES)), depth);
+                    (self.source, lock(&self.state).depth) =
+                        (Source::Spill(file.read(HashedSpill::READ_BYTES)), depth);
                     continue;
                 }
             };
@@ -112,7 +130,8 @@ impl Operator for Aggregate {
     }
 
     fn require_keys(&mut self, column: usize, keys: &dyn Fn() -> Option<Arc<KeySet>>) {
-        if let (Source::Input(source), Some(&Some(column))) = (&mut self.source, self.key_columns.get(column)) {
+        if let (Source::Input(source), Some(&Some(column))) = (&mut self.source, self.key_columns.get(column))
+        {
             source.input.require_keys(column, keys);
         }
     }
@@ -130,7 +149,8 @@ impl State {
         self.rows += ids.len();
         if self.is_partial && earlier_groups >= TRIAL_GROUPS && ids.len() >= 256 {
             // Keys that come in runs reduce just as well in a small table, and scattered ones not at all.
-            self.is_draining = 20 * ids.iter().filter(|&&id| (id as usize) < earlier_groups).count() < ids.len();
+            self.is_draining =
+                20 * ids.iter().filter(|&&id| (id as usize) < earlier_groups).count() < ids.len();
             if self.is_draining && self.rows < self.table.count() * 5 / 4 {
                 self.rows_to_bypass = BYPASSED_ROWS;
             }
@@ -158,7 +178,13 @@ impl State {
             self.spill()?;
         }
         self.is_draining = true;
-        Ok(self.spread.take().into_iter().flat_map(|spread| spread.files).map(|file| (file, self.depth + 1)).collect())
+        Ok(self
+            .spread
+            .take()
+            .into_iter()
+            .flat_map(|spread| spread.files)
+            .map(|file| (file, self.depth + 1))
+            .collect())
     }
 
     fn output(&mut self) -> Result<Option<Batch>> {
@@ -199,7 +225,8 @@ impl Spillable for State {
             self.set_aside.push_back(file.read(HashedSpill::READ_BYTES));
             return Ok(());
         }
-        let mut spread = self.spread.take().unwrap_or_else(|| HashedSpill::new(self.depth, &self.types, &self.context));
+        let mut spread =
+            self.spread.take().unwrap_or_else(|| HashedSpill::new(self.depth, &self.types, &self.context));
         while let Some(batch) = self.drain()? {
             spread.write(&batch, &batch.columns[..self.table.key_count()])?;
         }

@@ -97,7 +97,9 @@ impl GroupTable {
         }
         let groups = Groups::new(ids, self.count);
         self.accumulators.iter_mut().zip(&rows.calls).try_for_each(|(accumulator, input)| match input {
-            CallInput::Values { arguments, selected } => accumulator.update(&groups, arguments, selected.as_ref()),
+            CallInput::Values { arguments, selected } => {
+                accumulator.update(&groups, arguments, selected.as_ref())
+            }
             CallInput::Buffers(buffers) => accumulator.merge(&groups, buffers),
         })
     }

@@ -90,12 +90,21 @@ struct Loaded {
 
 impl Keys {
     fn new(exprs: &[Expr], side: &Side, context: &Context) -> Result<Self> {
-        let used = with_columns_of(side.output.iter().zip(&side.tested).map(|(output, tested)| output | tested).collect(), exprs)?;
+        let used = with_columns_of(
+            side.output.iter().zip(&side.tested).map(|(output, tested)| output | tested).collect(),
+            exprs,
+        )?;
         Ok(Self { exprs: exprs.to_vec(), projection: Projection::compile(exprs, context.spark())?, used })
     }
 
     /// Spreads `loaded` and the rest of `input` over files, and shows `observe` each batch's keys.
-    fn spread(&mut self, loaded: Vec<Batch>, input: &mut dyn Operator, spill: &mut HashedSpill, mut observe: impl FnMut(&[arrow_array::ArrayRef])) -> Result<()> {
+    fn spread(
+        &mut self,
+        loaded: Vec<Batch>,
+        input: &mut dyn Operator,
+        spill: &mut HashedSpill,
+        mut observe: impl FnMut(&[arrow_array::ArrayRef]),
+    ) -> Result<()> {
         let mut loaded = loaded.into_iter();
         while let Some(batch) = loaded.next().map_or_else(|| input.next(), |batch| Ok(Some(batch)))? {
             let keys = self.projection.evaluate(&batch)?;
@@ -116,7 +125,12 @@ impl Probe {
 }
 
 impl Join {
-    pub fn new(plan: &plan::Join, inputs: &[plan::Operator], needed: Vec<bool>, context: &Arc<Context>) -> Result<Self> {
+    pub fn new(
+        plan: &plan::Join,
+        inputs: &[plan::Operator],
+        needed: Vec<bool>,
+        context: &Arc<Context>,
+    ) -> Result<Self> {
         let rules = Rules::new(plan, inputs, needed, context)?;
         let (build_side, probe_side) = if plan.builds_left { (0, 1) } else { (1, 0) };
         let keys = [&plan.left_keys, &plan.right_keys];
@@ -181,8 +195,13 @@ impl Join {
         Ok(if loaded.is_all { Ok(self.make_table(loaded.batches)?) } else { Err(loaded.batches) })
     }
 
-    fn load_shared_table(&mut self, id: u64, build: &mut dyn Operator) -> Result<Result<Arc<Table>, Vec<Batch>>> {
-        let (keys, context, mut own) = (self.build_keys.exprs.clone(), Arc::clone(&self.context), Err(Vec::new()));
+    fn load_shared_table(
+        &mut self,
+        id: u64,
+        build: &mut dyn Operator,
+    ) -> Result<Result<Arc<Table>, Vec<Batch>>> {
+        let (keys, context, mut own) =
+            (self.build_keys.exprs.clone(), Arc::clone(&self.context), Err(Vec::new()));
         let shared = shared::shared_table(id, &keys, &context, || {
             own = self.load_table(build)?;
             let Ok(table) = &own else { return Ok(None) };
@@ -204,12 +223,15 @@ impl Join {
         };
         let history = |matched, is_last_table| History { matched, next_row: 0, is_last_table };
         let (table, mut probe, history, rest) = match loaded {
-            Ok(table) => (table, pass.probe.open(), pass.probe_matched.map(|matched| history(matched, true)), None),
+            Ok(table) => {
+                (table, pass.probe.open(), pass.probe_matched.map(|matched| history(matched, true)), None)
+            }
             Err(batches) if pass.can_spread => return self.spread(batches, pass),
             Err(batches) => {
                 let table = self.make_table(batches)?;
                 let file = self.store(pass.probe)?;
-                let matched = pass.probe_matched.take().unwrap_or_else(|| BooleanBufferBuilder::new(file.rows()));
+                let matched =
+                    pass.probe_matched.take().unwrap_or_else(|| BooleanBufferBuilder::new(file.rows()));
                 pass.probe = Probe::File(file.clone());
                 (table, Probe::File(file).open(), Some(history(matched, false)), Some(pass))
             }
@@ -223,11 +245,21 @@ impl Join {
             if table.batch.rows == 0 {
                 return Ok(());
             }
-            for (key, column) in self.probe_keys.exprs.iter().enumerate().filter_map(|(key, expr)| Some((key, bare_column(expr)?))) {
+            for (key, column) in self
+                .probe_keys
+                .exprs
+                .iter()
+                .enumerate()
+                .filter_map(|(key, expr)| Some((key, bare_column(expr)?)))
+            {
                 probe.require_keys(column, &|| table.key_set(key));
             }
         }
-        self.current = Some(Probing { prober: Prober::new(table, &self.rules, history), source: Some(Evaluated::new(probe)), rest });
+        self.current = Some(Probing {
+            prober: Prober::new(table, &self.rules, history),
+            source: Some(Evaluated::new(probe)),
+            rest,
+        });
         Ok(())
     }
 
@@ -244,7 +276,8 @@ impl Join {
     }
 
     fn spread(&mut self, loaded: Vec<Batch>, mut pass: Pass) -> Result<()> {
-        let [mut build, mut probe] = [&self.rules.build, &self.rules.probe].map(|side| HashedSpill::new(pass.depth, &side.types, &self.context));
+        let [mut build, mut probe] = [&self.rules.build, &self.rules.probe]
+            .map(|side| HashedSpill::new(pass.depth, &side.types, &self.context));
         self.build_keys.spread(loaded, &mut *pass.build, &mut build, |keys| {
             if let Some(not_in) = &mut self.not_in {
                 not_in.has_rows = true;
@@ -258,7 +291,13 @@ impl Join {
             if probe.rows() > 0 || self.rules.build.keeps_unmatched() {
                 let can_spread = pass.depth + 1 < MAX_SPILL_DEPTH && build.rows() < build_rows / 4 * 3;
                 let build = Box::new(build.read(HashedSpill::READ_BYTES));
-                self.passes.push(Pass { build, probe: Probe::File(probe), depth: pass.depth + 1, can_spread, probe_matched: None });
+                self.passes.push(Pass {
+                    build,
+                    probe: Probe::File(probe),
+                    depth: pass.depth + 1,
+                    can_spread,
+                    probe_matched: None,
+                });
             }
         }
         Ok(())
@@ -286,7 +325,9 @@ impl Operator for Join {
                 self.current = None;
                 continue;
             };
-            let Some((mut batch, mut keys)) = input.next(|batch| self.probe_keys.projection.evaluate(batch))? else {
+            let Some((mut batch, mut keys)) =
+                input.next(|batch| self.probe_keys.projection.evaluate(batch))?
+            else {
                 *source = None;
                 continue;
             };
@@ -306,11 +347,16 @@ impl Operator for Join {
 
     fn require_keys(&mut self, column: usize, keys: &dyn Fn() -> Option<Arc<KeySet>>) {
         let Rules { build, probe, builds_left, outputs_pairs, .. } = &self.rules;
-        let [Pass { build: build_input, probe: Probe::Input(probe_input), .. }] = self.passes.as_mut_slice() else { return };
+        let [Pass { build: build_input, probe: Probe::Input(probe_input), .. }] = self.passes.as_mut_slice()
+        else {
+            return;
+        };
         let left_width = if *builds_left { build } else { probe }.types.len();
-        let (is_left, column) = if column < left_width { (true, column) } else { (false, column - left_width) };
+        let (is_left, column) =
+            if column < left_width { (true, column) } else { (false, column - left_width) };
         // Leaving a row out must not make one of the other side count as unmatched.
-        let (input, other) = if is_left == *builds_left { (build_input, probe) } else { (probe_input, build) };
+        let (input, other) =
+            if is_left == *builds_left { (build_input, probe) } else { (probe_input, build) };
         let is_shared = is_left == *builds_left && self.broadcast.is_some();
         if (is_left || *outputs_pairs) && other.verdict == Verdict::None && !is_shared {
             input.require_keys(column, keys);

@@ -94,7 +94,8 @@ impl Rules {
 impl Side {
     /// The rows that a semi, anti or existence join outputs, or those that an outer join pads.
     fn settle(&self, batch: &Batch, matched: &[bool]) -> Result<Batch> {
-        let (mut batch, matched) = (batch.keep_only(&self.output), BooleanBuffer::collect_bool(matched.len(), |row| matched[row]));
+        let (mut batch, matched) =
+            (batch.keep_only(&self.output), BooleanBuffer::collect_bool(matched.len(), |row| matched[row]));
         match self.verdict {
             Verdict::KeepMatched => batch.filter(&matched),
             Verdict::Flag => {
@@ -106,7 +107,9 @@ impl Side {
     }
 
     fn nulls(&self, rows: usize) -> Batch {
-        let column = |(data_type, &is_output)| new_null_array(if is_output { data_type } else { &DataType::Null }, rows);
+        let column = |(data_type, &is_output)| {
+            new_null_array(if is_output { data_type } else { &DataType::Null }, rows)
+        };
         Batch { columns: self.types.iter().zip(&self.output).map(column).collect(), rows }
     }
 }
@@ -138,7 +141,14 @@ impl Prober {
         };
         let copied_row_bytes = if self.table.has_unique_keys() { 0 } else { batch.bytes() / batch.rows };
         let max_pairs = rows_per_batch(self.build_row_bytes + copied_row_bytes);
-        self.current = Some(ProbeBatch { batch, ids, matched, position: Position::default(), max_pairs, padded_up_to: 0 });
+        self.current = Some(ProbeBatch {
+            batch,
+            ids,
+            matched,
+            position: Position::default(),
+            max_pairs,
+            padded_up_to: 0,
+        });
         Ok(())
     }
 
@@ -162,13 +172,16 @@ impl Prober {
                 pairs = current.pad(pairs);
             }
             if rules.outputs_pairs && !pairs.probe.is_empty() {
-                let (probe, build) = current.take(&pairs, &rules.probe.output, &self.table, &rules.build.output)?;
+                let (probe, build) =
+                    current.take(&pairs, &rules.probe.output, &self.table, &rules.build.output)?;
                 return Ok(Some(rules.combine(probe, build)));
             }
         }
         let Some(ProbeBatch { batch, matched, .. }) = self.current.take() else { return Ok(None) };
         if let Some(history) = &mut self.history {
-            (history.next_row..).zip(&matched).for_each(|(row, &matched)| history.matched.set_bit(row, matched));
+            (history.next_row..)
+                .zip(&matched)
+                .for_each(|(row, &matched)| history.matched.set_bit(row, matched));
             history.next_row += batch.rows;
         }
         if rules.outputs_pairs || rules.probe.verdict == Verdict::None || !is_last_table {
@@ -188,7 +201,11 @@ impl Prober {
             let part = self.table.take(&positions, &rules.build.output)?;
             let kept = rules.build.settle(&part, &self.build_matched[start..start + rows])?;
             if kept.rows > 0 {
-                return Ok(Some(if rules.outputs_pairs { rules.combine(rules.probe.nulls(kept.rows), kept) } else { kept }));
+                return Ok(Some(if rules.outputs_pairs {
+                    rules.combine(rules.probe.nulls(kept.rows), kept)
+                } else {
+                    kept
+                }));
             }
         }
         Ok(None)
@@ -199,7 +216,11 @@ impl ProbeBatch {
     /// Settles all rows at once, for a join that only asks whether an equal key exists.
     fn mark_by_key(&mut self, table: &Table, build_matched: &mut [bool]) {
         self.matched.iter_mut().zip(&self.ids).for_each(|(matched, &id)| *matched |= id != ABSENT);
-        for &id in self.ids.iter().filter(|&&id| id != ABSENT).take(if build_matched.is_empty() { 0 } else { usize::MAX }) {
+        for &id in self.ids.iter().filter(|&&id| id != ABSENT).take(if build_matched.is_empty() {
+            0
+        } else {
+            usize::MAX
+        }) {
             for row in table.places(id).map(|place| table.row_at(place) as usize) {
                 if std::mem::replace(&mut build_matched[row], true) {
                     break;
@@ -215,7 +236,9 @@ impl ProbeBatch {
             let start = self.position;
             let mut pairs = self.candidates(table, !rules.outputs_pairs);
             if !rules.outputs_pairs && !build_matched.is_empty() {
-                pairs = pairs.select((0..pairs.build.len()).filter(|&pair| !build_matched[pairs.build[pair] as usize]));
+                pairs = pairs.select(
+                    (0..pairs.build.len()).filter(|&pair| !build_matched[pairs.build[pair] as usize]),
+                );
             }
             if rules.condition.is_none() || pairs.probe.is_empty() {
                 return Ok(pairs);
@@ -246,7 +269,10 @@ impl ProbeBatch {
             pairs.build.extend(pairs.probe.iter().map(|&row| table.row_at(self.ids[row as usize])));
             row = end;
         } else {
-            pairs = Pairs { probe: Vec::with_capacity(self.max_pairs), build: Vec::with_capacity(self.max_pairs) };
+            pairs = Pairs {
+                probe: Vec::with_capacity(self.max_pairs),
+                build: Vec::with_capacity(self.max_pairs),
+            };
             while let Some(&id) = self.ids.get(row) {
                 if id != ABSENT && !(one_is_enough && self.matched[row]) {
                     let places = table.places(id);
@@ -270,7 +296,8 @@ impl ProbeBatch {
     /// Adds, in their places, the rows that have seen all their candidates and have no match.
     fn pad(&mut self, pairs: Pairs) -> Pairs {
         let settled = std::mem::replace(&mut self.padded_up_to, self.position.row)..self.position.row;
-        let mut unmatched = settled.filter(|&row| !self.matched[row]).map(|row| (row as u32, ABSENT)).peekable();
+        let mut unmatched =
+            settled.filter(|&row| !self.matched[row]).map(|row| (row as u32, ABSENT)).peekable();
         let mut matched = pairs.probe.into_iter().zip(pairs.build).peekable();
         let in_order = std::iter::from_fn(|| {
             let next_match = matched.peek().map_or(u32::MAX, |&(row, _)| row);
@@ -280,7 +307,13 @@ impl ProbeBatch {
         Pairs { probe, build }
     }
 
-    fn take(&self, pairs: &Pairs, probe_columns: &[bool], table: &Table, build_columns: &[bool]) -> Result<(Batch, Batch)> {
+    fn take(
+        &self,
+        pairs: &Pairs,
+        probe_columns: &[bool],
+        table: &Table,
+        build_columns: &[bool],
+    ) -> Result<(Batch, Batch)> {
         let mut probe = self.batch.keep_only(probe_columns);
         if pairs.probe.len() != probe.rows || !pairs.probe.iter().copied().eq(0..probe.rows as u32) {
             probe = probe.take(&pairs.probe.clone().into())?;

@@ -11,7 +11,12 @@ use crate::operator::Context;
 
 impl Rules {
     /// `needed` tells which output columns are read.
-    pub fn new(plan: &plan::Join, inputs: &[plan::Operator], mut needed: Vec<bool>, context: &Context) -> Result<Self> {
+    pub fn new(
+        plan: &plan::Join,
+        inputs: &[plan::Operator],
+        mut needed: Vec<bool>,
+        context: &Context,
+    ) -> Result<Self> {
         let [left, right] = inputs else { return Err(malformed("join")) };
         let (left_types, right_types) = (output_types(left)?, output_types(right)?);
         let (left_verdict, right_verdict) = match plan.kind() {
@@ -34,10 +39,20 @@ impl Rules {
             output: needed[columns.clone()].to_vec(),
             tested: tested[columns].to_vec(),
         };
-        let (left, right) = (side(left_verdict, left_types, 0..split), side(right_verdict, right_types, split..width));
+        let (left, right) =
+            (side(left_verdict, left_types, 0..split), side(right_verdict, right_types, split..width));
         let (build, probe) = if plan.builds_left { (left, right) } else { (right, left) };
-        let condition = plan.condition.as_ref().map(|condition| Conditions::compile(std::slice::from_ref(condition), context.spark()));
-        Ok(Self { build, probe, builds_left: plan.builds_left, outputs_pairs, condition: condition.transpose()? })
+        let condition = plan
+            .condition
+            .as_ref()
+            .map(|condition| Conditions::compile(std::slice::from_ref(condition), context.spark()));
+        Ok(Self {
+            build,
+            probe,
+            builds_left: plan.builds_left,
+            outputs_pairs,
+            condition: condition.transpose()?,
+        })
     }
 }
 

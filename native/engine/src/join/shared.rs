@@ -26,7 +26,12 @@ pub fn release_shared_table(id: u64) {
 
 /// The shared table for `keys`. If there is none yet, `build` runs, and returns one that the host
 /// has agreed to keep, or else none.
-pub fn shared_table(id: u64, keys: &[Expr], context: &Context, build: impl FnOnce() -> Result<Option<Arc<Table>>>) -> Result<Option<Arc<Table>>> {
+pub fn shared_table(
+    id: u64,
+    keys: &[Expr],
+    context: &Context,
+    build: impl FnOnce() -> Result<Option<Arc<Table>>>,
+) -> Result<Option<Arc<Table>>> {
     let entry = Arc::clone(lock(&BROADCASTS).entry(id).or_default());
     let mut tables = loop {
         match entry.try_lock() {

@@ -55,7 +55,8 @@ struct RankedWord {
 impl Ranked {
     fn new(keys: &[i64]) -> Option<Self> {
         let (min, max) = (*keys.iter().min()?, *keys.iter().max()?);
-        let span = Some(max.abs_diff(min)).filter(|&span| span <= RANKED_BITS.max(keys.len() as u64 * RANKED_BITS_PER_ROW))?;
+        let span = Some(max.abs_diff(min))
+            .filter(|&span| span <= RANKED_BITS.max(keys.len() as u64 * RANKED_BITS_PER_ROW))?;
         let mut words = vec![RankedWord::default(); span as usize / 64 + 1];
         for offset in keys.iter().map(|key| key.abs_diff(min)) {
             words[(offset / 64) as usize].bits |= 1 << (offset % 64);
@@ -77,7 +78,11 @@ impl Ranked {
             let offset = key.wrapping_sub(self.min) as u64;
             let word = self.words.get((offset / 64) as usize).copied().unwrap_or_default();
             let up_to_key = word.bits << (63 - offset % 64);
-            std::hint::select_unpredictable(up_to_key >> 63 == 1, (word.keys_before + up_to_key.count_ones()).wrapping_sub(1), ABSENT)
+            std::hint::select_unpredictable(
+                up_to_key >> 63 == 1,
+                (word.keys_before + up_to_key.count_ones()).wrapping_sub(1),
+                ABSENT,
+            )
         };
         keys.iter().map(find).collect()
     }
@@ -98,7 +103,11 @@ impl Table {
     }
 
     pub fn new(batch: Batch, keys: Vec<ArrayRef>, task: &dyn Task) -> Result<Self> {
-        let ranked = if let [key] = keys.as_slice() { non_null_integers(key).and_then(|keys| Ranked::new(&keys)) } else { None };
+        let ranked = if let [key] = keys.as_slice() {
+            non_null_integers(key).and_then(|keys| Ranked::new(&keys))
+        } else {
+            None
+        };
         let mut ids = Vec::new();
         let (count, index) = match (keys.as_slice(), ranked) {
             ([], _) => {
@@ -123,7 +132,14 @@ impl Table {
         };
         keys.iter().for_each(|key| forget_nulls(key, &mut ids));
         let (starts, rows) = group_rows(&ids, count);
-        Ok(Self { batch, key_sets: keys.iter().map(|_| OnceLock::new()).collect(), keys, index, starts, rows })
+        Ok(Self {
+            batch,
+            key_sets: keys.iter().map(|_| OnceLock::new()).collect(),
+            keys,
+            index,
+            starts,
+            rows,
+        })
     }
 
     pub fn bytes(&self) -> usize {
@@ -133,7 +149,10 @@ impl Table {
             Index::Hashed(table) => table.bytes(),
         };
         // Computed keys and key sets take up to about this much for each row.
-        self.batch.bytes() + index + 4 * (self.starts.len() + self.rows.len()) + 8 * self.keys.len() * self.batch.rows
+        self.batch.bytes()
+            + index
+            + 4 * (self.starts.len() + self.rows.len())
+            + 8 * self.keys.len() * self.batch.rows
     }
 
     /// The id of each of `count` keys, or [`ABSENT`].
@@ -157,7 +176,11 @@ impl Table {
     /// The places of an id's rows, for [`Self::row_at`].
     #[inline]
     pub fn places(&self, id: u32) -> Range<u32> {
-        if self.has_unique_keys() { id..id + 1 } else { self.starts[id as usize]..self.starts[id as usize + 1] }
+        if self.has_unique_keys() {
+            id..id + 1
+        } else {
+            self.starts[id as usize]..self.starts[id as usize + 1]
+        }
     }
 
     #[inline]
@@ -171,16 +194,28 @@ impl Table {
 
     /// The values of one key column, if they are integers.
     pub fn key_set(&self, key: usize) -> Option<Arc<KeySet>> {
-        self.key_sets[key].get_or_init(|| Some(Arc::new(KeySet::new(&non_null_integers(&self.keys[key])?)))).clone()
+        self.key_sets[key]
+            .get_or_init(|| Some(Arc::new(KeySet::new(&non_null_integers(&self.keys[key])?))))
+            .clone()
     }
 
     /// The `needed` columns of some rows. The strings of a small table serve as their own dictionary.
     pub fn take(&self, rows: &UInt32Array, needed: &[bool]) -> Result<Batch> {
         let is_small = (1..=Batch::TARGET_ROWS).contains(&self.batch.rows);
-        let is_keyed = |column: &ArrayRef| is_small && *column.data_type() == DataType::Binary && column.null_count() == 0;
-        let copied: Vec<_> = self.batch.columns.iter().zip(needed).map(|(column, &needed)| needed && !is_keyed(column)).collect();
+        let is_keyed = |column: &ArrayRef| {
+            is_small && *column.data_type() == DataType::Binary && column.null_count() == 0
+        };
+        let copied: Vec<_> = self
+            .batch
+            .columns
+            .iter()
+            .zip(needed)
+            .map(|(column, &needed)| needed && !is_keyed(column))
+            .collect();
         let mut taken = self.batch.keep_only(&copied).take(rows)?;
-        for (index, column) in self.batch.columns.iter().enumerate().filter(|&(index, _)| needed[index] && !copied[index]) {
+        for (index, column) in
+            self.batch.columns.iter().enumerate().filter(|&(index, _)| needed[index] && !copied[index])
+        {
             let keys = Int32Array::new(rows.values().inner().clone().into(), rows.nulls().cloned());
             taken.columns[index] = Arc::new(DictionaryArray::<Int32Type>::try_new(keys, Arc::clone(column))?);
         }

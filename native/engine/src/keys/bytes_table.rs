@@ -34,7 +34,8 @@ impl BytesTable {
 
     #[inline]
     fn find_hashed(&self, key: &[u8], hash: u64) -> Option<u32> {
-        let is_key = |entry: &Entry| entry.hash == hash && self.keys[entry.start..][..entry.length as usize] == *key;
+        let is_key =
+            |entry: &Entry| entry.hash == hash && self.keys[entry.start..][..entry.length as usize] == *key;
         self.entries.find(hash, is_key).map(|entry| entry.id)
     }
 

@@ -77,7 +77,11 @@ impl Packing {
             (place.word, place.shift) = (offset / 8, offset % 8 * 8);
             offset += place.form.bytes();
         }
-        Ok(Self { places, numbers: types.iter().map(|_| BytesTable::default()).collect(), width: offset.div_ceil(8) })
+        Ok(Self {
+            places,
+            numbers: types.iter().map(|_| BytesTable::default()).collect(),
+            width: offset.div_ceil(8),
+        })
     }
 
     /// The words of one key.
@@ -112,7 +116,13 @@ impl Packing {
     }
 }
 
-fn pack(places: &[Place], width: usize, keys: &[ArrayRef], scratch: &mut Scratch, mut number: impl FnMut(usize, &[u8]) -> u32) -> Result<Packed> {
+fn pack(
+    places: &[Place],
+    width: usize,
+    keys: &[ArrayRef],
+    scratch: &mut Scratch,
+    mut number: impl FnMut(usize, &[u8]) -> u32,
+) -> Result<Packed> {
     let rows = keys.first().map_or(0, Array::len);
     let mut packed = Packed { rows, words: vec![0; rows * width], irregular: None, nulls: Vec::new() };
     scratch.0.resize(keys.len(), None);
@@ -121,16 +131,20 @@ fn pack(places: &[Place], width: usize, keys: &[ArrayRef], scratch: &mut Scratch
         match &place.form {
             Form::Bits { bytes } => {
                 lane.put_bits(key, *bytes);
-                packed.nulls.extend(key.nulls().filter(|nulls| nulls.null_count() > 0).map(|nulls| (column, nulls.clone())));
+                packed.nulls.extend(
+                    key.nulls().filter(|nulls| nulls.null_count() > 0).map(|nulls| (column, nulls.clone())),
+                );
             }
-            Form::String => lane.put(string_numbers(key, &mut scratch.0[column], |value| number(column, value)).into_iter()),
+            Form::String => lane
+                .put(string_numbers(key, &mut scratch.0[column], |value| number(column, value)).into_iter()),
             Form::Nested(converter) => {
                 let encoded = converter.convert_columns(std::slice::from_ref(key))?;
                 lane.put(encoded.iter().map(|row| number(column, row.as_ref())));
             }
         }
     }
-    packed.irregular = packed.nulls.iter().map(|(_, nulls)| !nulls.inner()).reduce(|left, right| &left | &right);
+    packed.irregular =
+        packed.nulls.iter().map(|(_, nulls)| !nulls.inner()).reduce(|left, right| &left | &right);
     Ok(packed)
 }
 
@@ -149,7 +163,10 @@ impl Lane<'_> {
         if self.width == 1 {
             self.words.iter_mut().zip(values).for_each(|(target, value)| *target |= value.into() << shift);
         } else {
-            self.words.chunks_exact_mut(self.width).zip(values).for_each(|(key, value)| key[word] |= value.into() << shift);
+            self.words
+                .chunks_exact_mut(self.width)
+                .zip(values)
+                .for_each(|(key, value)| key[word] |= value.into() << shift);
         }
     }
 
@@ -174,13 +191,18 @@ impl Lane<'_> {
     }
 }
 
-fn string_numbers(key: &ArrayRef, remembered: &mut Option<(ArrayRef, Vec<u32>)>, mut number: impl FnMut(&[u8]) -> u32) -> Vec<u32> {
+fn string_numbers(
+    key: &ArrayRef,
+    remembered: &mut Option<(ArrayRef, Vec<u32>)>,
+    mut number: impl FnMut(&[u8]) -> u32,
+) -> Vec<u32> {
     let Some(keyed) = key.as_dictionary_opt::<Int32Type>() else {
         return key.as_binary::<i32>().iter().map(|value| value.map_or(NULL_NUMBER, &mut number)).collect();
     };
     let entries = keyed.values();
     remembered.take_if(|(last, _)| !Arc::ptr_eq(last, entries));
-    let (_, numbers) = remembered.get_or_insert_with(|| (Arc::clone(entries), vec![NOT_LOOKED_UP; entries.len()]));
+    let (_, numbers) =
+        remembered.get_or_insert_with(|| (Arc::clone(entries), vec![NOT_LOOKED_UP; entries.len()]));
     let strings = entries.as_binary::<i32>();
     let mut of_entry = |entry: i32| {
         let known = &mut numbers[entry as usize];

@@ -37,7 +37,10 @@ fn hash<const N: usize>(key: &[u64; N]) -> usize {
 
 impl<const N: usize> WordTable<N> {
     pub fn new(capacity: usize) -> Self {
-        Self { slots: vec![Slot { key: [0; N], tag: 0 }; (2 * capacity).next_power_of_two().max(MIN_SLOTS)], count: 0 }
+        Self {
+            slots: vec![Slot { key: [0; N], tag: 0 }; (2 * capacity).next_power_of_two().max(MIN_SLOTS)],
+            count: 0,
+        }
     }
 
     pub fn bytes(&self) -> usize {
@@ -67,7 +70,13 @@ impl<const N: usize> WordTable<N> {
     }
 
     /// Sets the `ids` of all rows but the `skipped`. `next_id` is called with each row of a new key.
-    pub fn insert(&mut self, keys: &[[u64; N]], skipped: Option<&BooleanBuffer>, ids: &mut [u32], mut next_id: impl FnMut(usize) -> u32) {
+    pub fn insert(
+        &mut self,
+        keys: &[[u64; N]],
+        skipped: Option<&BooleanBuffer>,
+        ids: &mut [u32],
+        mut next_id: impl FnMut(usize) -> u32,
+    ) {
         let hashes: Vec<_> = keys.iter().map(hash).collect();
         for (row, ((key, &hash), id)) in keys.iter().zip(&hashes).zip(ids).enumerate() {
             if skipped.is_some_and(|skipped| skipped.value(row)) {

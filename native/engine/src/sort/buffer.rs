@@ -54,7 +54,13 @@ impl SortBuffer {
         self.next_rows(usize::MAX, max_bytes, width, task)
     }
 
-    pub fn next_rows(&mut self, max_rows: usize, max_bytes: usize, width: usize, task: &dyn Task) -> Result<Option<Batch>> {
+    pub fn next_rows(
+        &mut self,
+        max_rows: usize,
+        max_bytes: usize,
+        width: usize,
+        task: &dyn Task,
+    ) -> Result<Option<Batch>> {
         task.check_cancelled()?;
         let sorted = match &mut self.sorted {
             Some(sorted) => sorted,
@@ -79,7 +85,8 @@ impl SortBuffer {
         used.sort_unstable();
         used.dedup();
         rows.iter_mut().for_each(|(batch, _)| *batch = used.partition_point(|earlier| earlier < batch));
-        gather(&used.iter().map(|&batch| self.batches[batch].clone()).collect::<Vec<_>>(), &rows, width).map(Some)
+        gather(&used.iter().map(|&batch| self.batches[batch].clone()).collect::<Vec<_>>(), &rows, width)
+            .map(Some)
     }
 }
 
@@ -100,7 +107,10 @@ fn sort(batches: &[Batch], task: &dyn Task) -> Result<Vec<Entry>> {
     let key = |entry: &Entry| keys[entry.batch as usize].value(entry.row as usize);
     let compare = |left: &Entry, right: &Entry| {
         let by_rest = || if longest > 16 { key(left).cmp(key(right)) } else { Ordering::Equal };
-        left.prefix.cmp(&right.prefix).then_with(by_rest).then_with(|| (left.batch, left.row).cmp(&(right.batch, right.row)))
+        left.prefix
+            .cmp(&right.prefix)
+            .then_with(by_rest)
+            .then_with(|| (left.batch, left.row).cmp(&(right.batch, right.row)))
     };
     let mut ranges = vec![entries.as_mut_slice()];
     while let Some(range) = ranges.pop() {

@@ -61,7 +61,8 @@ impl Merge {
             }
         }
         let batch = (!rows.is_empty()).then(|| gather(&self.blocks, &rows, width)).transpose()?;
-        let (blocks, mut cursors) = (std::mem::take(&mut self.blocks), std::mem::take(&mut self.cursors).into_vec());
+        let (blocks, mut cursors) =
+            (std::mem::take(&mut self.blocks), std::mem::take(&mut self.cursors).into_vec());
         for cursor in &mut cursors {
             self.blocks.push(blocks[std::mem::replace(&mut cursor.block, self.blocks.len())].clone());
         }

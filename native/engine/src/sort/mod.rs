@@ -66,7 +66,13 @@ fn gather(batches: &[Batch], rows: &[(usize, usize)], width: usize) -> Result<Ba
 }
 
 impl Sort {
-    pub fn new(plan: &plan::Sort, input: BoxedOperator, mut types: Vec<DataType>, needed: Vec<bool>, context: &Arc<Context>) -> Result<Self> {
+    pub fn new(
+        plan: &plan::Sort,
+        input: BoxedOperator,
+        mut types: Vec<DataType>,
+        needed: Vec<bool>,
+        context: &Arc<Context>,
+    ) -> Result<Self> {
         let count = plan.count.map_or(usize::MAX, |count| count as usize);
         types.push(DataType::Binary);
         let state = Arc::new(Mutex::new(State {
@@ -79,8 +85,19 @@ impl Sort {
             context: Arc::clone(context),
         }));
         context.pool.register(Arc::<Mutex<State>>::downgrade(&state));
-        let (keys, encoder) = (Projection::compile(&sort_values(&plan.keys), context.spark())?, SortKeyEncoder::new(&plan.keys)?);
-        Ok(Self { source: Some(Evaluated::new(input)), keys, encoder, needed, to_return: count, state, merge: None })
+        let (keys, encoder) = (
+            Projection::compile(&sort_values(&plan.keys), context.spark())?,
+            SortKeyEncoder::new(&plan.keys)?,
+        );
+        Ok(Self {
+            source: Some(Evaluated::new(input)),
+            keys,
+            encoder,
+            needed,
+            to_return: count,
+            state,
+            merge: None,
+        })
     }
 }
 
@@ -100,9 +117,10 @@ impl Operator for Sort {
         if !state.runs.is_empty() {
             self.merge = Some(state.merge_runs()?);
         }
+        let State { buffer, context, .. } = &mut *state;
         let batch = match &mut self.merge {
             Some(merge) => merge.next(Batch::TARGET_BYTES / 8, self.needed.len())?,
-            None => state.buffer.next(Batch::TARGET_BYTES, self.needed.len(), &*Arc::clone(&state.context.host))?,
+            None => buffer.next(Batch::TARGET_BYTES, self.needed.len(), &*context.host)?,
         };
         Ok(batch.map(|batch| {
             let rows = batch.rows.min(self.to_return);
@@ -122,7 +140,9 @@ impl State {
     fn add(&mut self, mut batch: Batch) -> Result<()> {
         if let Some(cutoff) = &self.cutoff {
             let keys = sort_keys(&batch);
-            batch = batch.filter(&BooleanBuffer::collect_bool(keys.len(), |row| keys.value(row) < cutoff.as_slice()))?;
+            batch = batch.filter(&BooleanBuffer::collect_bool(keys.len(), |row| {
+                keys.value(row) < cutoff.as_slice()
+            }))?;
         }
         self.buffer.push(batch.flatten()?);
         if self.buffer.rows() / 2 >= self.count.max(1024) {
@@ -140,7 +160,8 @@ impl State {
     fn keep_first_rows(&mut self) -> Result<()> {
         let mut all = std::mem::take(&mut self.buffer);
         while let Some(wanted) = self.count.checked_sub(self.buffer.rows()).filter(|&wanted| wanted > 0)
-            && let Some(batch) = all.next_rows(wanted, Batch::TARGET_BYTES, self.types.len(), &*self.context.host)?
+            && let Some(batch) =
+                all.next_rows(wanted, Batch::TARGET_BYTES, self.types.len(), &*self.context.host)?
         {
             self.cutoff = Some(sort_keys(&batch).value(batch.rows - 1).to_vec());
             self.buffer.push(batch);
@@ -175,7 +196,8 @@ impl Spillable for State {
 
     /// Also while rows are being returned: the rest then become the only run.
     fn spill(&mut self) -> Result<()> {
-        let (mut buffer, mut run) = (std::mem::take(&mut self.buffer), SpillFile::new(&self.types, &self.context));
+        let (mut buffer, mut run) =
+            (std::mem::take(&mut self.buffer), SpillFile::new(&self.types, &self.context));
         while run.rows() < self.count
             && let Some(batch) = buffer.next(RUN_BLOCK_BYTES, self.types.len(), &*self.context.host)?
         {

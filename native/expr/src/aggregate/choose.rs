@@ -70,22 +70,31 @@ struct Choice<T> {
 }
 
 impl<T: Kept> Accumulator for Choice<T> {
-    fn update(&mut self, groups: &Groups, arguments: &[ArrayRef], selected: Option<&BooleanBuffer>) -> Result<()> {
+    fn update(
+        &mut self,
+        groups: &Groups,
+        arguments: &[ArrayRef],
+        selected: Option<&BooleanBuffer>,
+    ) -> Result<()> {
         let (Self { kind, slots, heap_bytes, ignores_nulls, .. }, values) = (self, &arguments[0]);
-        let selected = if *ignores_nulls { without_nulls(&arguments[..1], selected) } else { selected.cloned() };
+        let selected =
+            if *ignores_nulls { without_nulls(&arguments[..1], selected) } else { selected.cloned() };
         let better = if *kind == AggregateKind::Min { Ordering::Less } else { Ordering::Greater };
         let nulls = values.logical_nulls();
         T::with_items(values, |items| match kind {
-            AggregateKind::Min | AggregateKind::Max => groups.fold(slots, items, selected.as_ref(), |slot, item| {
-                if !slot.is_valid || slot.value.compare(item) == better {
-                    *heap_bytes += slot.value.assign(item);
-                    slot.is_valid = true;
-                }
-            }),
+            AggregateKind::Min | AggregateKind::Max => {
+                groups.fold(slots, items, selected.as_ref(), |slot, item| {
+                    if !slot.is_valid || slot.value.compare(item) == better {
+                        *heap_bytes += slot.value.assign(item);
+                        slot.is_valid = true;
+                    }
+                })
+            }
             _ => groups.fold_rows(slots, selected.as_ref(), |slot, row| {
                 if !slot.is_set || *kind == AggregateKind::Last {
                     *heap_bytes += slot.value.assign(items[row]);
-                    (slot.is_valid, slot.is_set) = (nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)), true);
+                    (slot.is_valid, slot.is_set) =
+                        (nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)), true);
                 }
             }),
         })

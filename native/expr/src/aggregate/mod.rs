@@ -16,7 +16,12 @@ use firesteel_plan::{AggregateCall, AggregateKind, Error, FailureKind, Field, Re
 /// The state of one function, for each group.
 pub trait Accumulator: Send {
     /// Takes in the function's arguments, for the `selected` rows or else for all.
-    fn update(&mut self, groups: &Groups, arguments: &[ArrayRef], selected: Option<&BooleanBuffer>) -> Result<()>;
+    fn update(
+        &mut self,
+        groups: &Groups,
+        arguments: &[ArrayRef],
+        selected: Option<&BooleanBuffer>,
+    ) -> Result<()>;
 
     /// Takes in buffers, as [`Self::buffers`] makes them.
     fn merge(&mut self, groups: &Groups, buffers: &[ArrayRef]) -> Result<()>;
@@ -32,14 +37,20 @@ pub trait Accumulator: Send {
 }
 
 /// An accumulator without groups. `is_total` says that it computes the one row of a whole table.
-pub fn accumulator(call: &AggregateCall, is_total: bool, spark: &Arc<dyn Evaluator>) -> Result<Box<dyn Accumulator>> {
+pub fn accumulator(
+    call: &AggregateCall,
+    is_total: bool,
+    spark: &Arc<dyn Evaluator>,
+) -> Result<Box<dyn Accumulator>> {
     let types = call.buffer.iter().map(Field::arrow_type).collect::<Result<Vec<_>>>()?;
     let first = types.first().ok_or_else(|| misfit(&DataType::Null))?;
     match call.kind() {
         AggregateKind::Count => Ok(Box::new(sum::Count::default())),
         AggregateKind::Sum | AggregateKind::Average => sum::new(call, first, is_total, spark),
         AggregateKind::Moments => Ok(Box::new(moments::Moments::default())),
-        AggregateKind::Min | AggregateKind::Max | AggregateKind::First | AggregateKind::Last => choose::new(call, first),
+        AggregateKind::Min | AggregateKind::Max | AggregateKind::First | AggregateKind::Last => {
+            choose::new(call, first)
+        }
     }
 }
 
@@ -73,7 +84,13 @@ impl<'a> Groups<'a> {
 
     /// Calls `step` with each `selected` row's state and item, in row order within a group.
     #[inline]
-    fn fold<S: Default, T: Copy>(&self, states: &mut Vec<S>, items: &[T], selected: Option<&BooleanBuffer>, mut step: impl FnMut(&mut S, T)) {
+    fn fold<S: Default, T: Copy>(
+        &self,
+        states: &mut Vec<S>,
+        items: &[T],
+        selected: Option<&BooleanBuffer>,
+        mut step: impl FnMut(&mut S, T),
+    ) {
         states.resize_with(self.count, S::default);
         if let Some(selected) = selected {
             selected.set_indices().for_each(|row| step(&mut states[self.ids[row] as usize], items[row]));
@@ -93,9 +110,16 @@ impl<'a> Groups<'a> {
     }
 
     /// As [`Self::fold`], for steps that look up what they need by the row's position.
-    fn fold_rows<S: Default>(&self, states: &mut Vec<S>, selected: Option<&BooleanBuffer>, mut step: impl FnMut(&mut S, usize)) {
+    fn fold_rows<S: Default>(
+        &self,
+        states: &mut Vec<S>,
+        selected: Option<&BooleanBuffer>,
+        mut step: impl FnMut(&mut S, usize),
+    ) {
         states.resize_with(self.count, S::default);
-        for (row, &id) in self.ids.iter().enumerate().filter(|(row, _)| selected.is_none_or(|rows| rows.value(*row))) {
+        for (row, &id) in
+            self.ids.iter().enumerate().filter(|(row, _)| selected.is_none_or(|rows| rows.value(*row)))
+        {
             step(&mut states[id as usize], row);
         }
     }
@@ -103,14 +127,25 @@ impl<'a> Groups<'a> {
 
 /// The `selected` rows in which none of `arrays` is NULL. `None` stands for all rows.
 fn without_nulls(arrays: &[ArrayRef], selected: Option<&BooleanBuffer>) -> Option<BooleanBuffer> {
-    let nulls = arrays.iter().filter_map(|array| array.logical_nulls()).filter(|nulls| nulls.null_count() > 0);
+    let nulls =
+        arrays.iter().filter_map(|array| array.logical_nulls()).filter(|nulls| nulls.null_count() > 0);
     nulls.map(NullBuffer::into_inner).chain(selected.cloned()).reduce(|left, right| &left & &right)
 }
 
 /// An array of `data_type`, whose values have the width of `T`.
-fn primitive_array<T: ArrowNativeType>(values: impl Iterator<Item = Option<T>> + Clone, data_type: &DataType) -> Result<ArrayRef> {
-    fn typed<P: ArrowPrimitiveType>(values: Buffer, nulls: Option<NullBuffer>, data_type: &DataType) -> Result<ArrayRef> {
-        Ok(Arc::new(PrimitiveArray::<P>::try_new(ScalarBuffer::from(values), nulls)?.with_data_type(data_type.clone())))
+fn primitive_array<T: ArrowNativeType>(
+    values: impl Iterator<Item = Option<T>> + Clone,
+    data_type: &DataType,
+) -> Result<ArrayRef> {
+    fn typed<P: ArrowPrimitiveType>(
+        values: Buffer,
+        nulls: Option<NullBuffer>,
+        data_type: &DataType,
+    ) -> Result<ArrayRef> {
+        Ok(Arc::new(
+            PrimitiveArray::<P>::try_new(ScalarBuffer::from(values), nulls)?
+                .with_data_type(data_type.clone()),
+        ))
     }
     let buffer = Buffer::from_vec(values.clone().map(Option::unwrap_or_default).collect());
     let has_nulls = values.clone().any(|value| value.is_none());

@@ -15,15 +15,25 @@ use super::{Accumulator, Groups, without_nulls};
 pub struct Moments(Vec<[f64; 3]>);
 
 impl Accumulator for Moments {
-    fn update(&mut self, groups: &Groups, arguments: &[ArrayRef], selected: Option<&BooleanBuffer>) -> Result<()> {
+    fn update(
+        &mut self,
+        groups: &Groups,
+        arguments: &[ArrayRef],
+        selected: Option<&BooleanBuffer>,
+    ) -> Result<()> {
         let selected = without_nulls(arguments, selected);
-        groups.fold(&mut self.0, &raw_values::<f64>(&arguments[0]), selected.as_ref(), |[count, mean, squares], value| {
-            *count += 1.0;
-            let distance = value - *mean;
-            let shift = distance / *count;
-            *mean += shift;
-            *squares += distance * (distance - shift);
-        });
+        groups.fold(
+            &mut self.0,
+            &raw_values::<f64>(&arguments[0]),
+            selected.as_ref(),
+            |[count, mean, squares], value| {
+                *count += 1.0;
+                let distance = value - *mean;
+                let shift = distance / *count;
+                *mean += shift;
+                *squares += distance * (distance - shift);
+            },
+        );
         Ok(())
     }
 
@@ -40,7 +50,9 @@ impl Accumulator for Moments {
     }
 
     fn buffers(&self, groups: Range<usize>) -> Result<Vec<ArrayRef>> {
-        let part = |part: usize| Float64Array::from_iter_values(self.0[groups.clone()].iter().map(|state| state[part]));
+        let part = |part: usize| {
+            Float64Array::from_iter_values(self.0[groups.clone()].iter().map(|state| state[part]))
+        };
         Ok((0..3).map(|index| Arc::new(part(index)) as ArrayRef).collect())
     }
 

@@ -9,7 +9,9 @@ use arrow_buffer::{ArrowNativeType, BooleanBuffer};
 use arrow_schema::DataType;
 use firesteel_plan::host::Evaluator;
 use firesteel_plan::literal::Value;
-use firesteel_plan::{AggregateCall, AggregateKind, DeferredRows, EvalMode, FailureKind, Literals, Result, raw_values};
+use firesteel_plan::{
+    AggregateCall, AggregateKind, DeferredRows, EvalMode, FailureKind, Literals, Result, raw_values,
+};
 
 use super::{Accumulator, Groups, misfit, primitive_array, without_nulls};
 
@@ -17,11 +19,19 @@ use super::{Accumulator, Groups, misfit, primitive_array, without_nulls};
 pub struct Count(Vec<i64>);
 
 impl Accumulator for Count {
-    fn update(&mut self, groups: &Groups, arguments: &[ArrayRef], selected: Option<&BooleanBuffer>) -> Result<()> {
+    fn update(
+        &mut self,
+        groups: &Groups,
+        arguments: &[ArrayRef],
+        selected: Option<&BooleanBuffer>,
+    ) -> Result<()> {
         let selected = without_nulls(arguments, selected);
         if selected.is_none() && !groups.rows_by_group.is_empty() {
             self.0.resize(groups.count, 0);
-            self.0.iter_mut().zip(&groups.rows_by_group).for_each(|(count, rows)| *count += rows.len() as i64);
+            self.0
+                .iter_mut()
+                .zip(&groups.rows_by_group)
+                .for_each(|(count, rows)| *count += rows.len() as i64);
         } else {
             groups.fold(&mut self.0, groups.ids, selected.as_ref(), |count, _| *count += 1);
         }
@@ -46,7 +56,12 @@ impl Accumulator for Count {
     }
 }
 
-pub fn new(call: &AggregateCall, sum_type: &DataType, is_total: bool, spark: &Arc<dyn Evaluator>) -> Result<Box<dyn Accumulator>> {
+pub fn new(
+    call: &AggregateCall,
+    sum_type: &DataType,
+    is_total: bool,
+    spark: &Arc<dyn Evaluator>,
+) -> Result<Box<dyn Accumulator>> {
     let layout = match (call.kind(), call.buffer.len()) {
         (AggregateKind::Average, _) => Layout::SumAndCount,
         (_, 1) => Layout::Sum,
@@ -61,7 +76,9 @@ pub fn new(call: &AggregateCall, sum_type: &DataType, is_total: bool, spark: &Ar
     Ok(match sum_type {
         DataType::Int64 => Box::new(Sum::<i64> { settings, totals: Vec::new() }),
         DataType::Float64 => Box::new(Sum::<f64> { settings, totals: Vec::new() }),
-        DataType::Decimal64(..) | DataType::Decimal128(..) => Box::new(Sum::<i128> { settings, totals: Vec::new() }),
+        DataType::Decimal64(..) | DataType::Decimal128(..) => {
+            Box::new(Sum::<i128> { settings, totals: Vec::new() })
+        }
         other => return Err(misfit(other)),
     })
 }
@@ -104,7 +121,12 @@ trait Summand: ArrowNativeType {
     fn add(self, other: Self) -> (Self, bool);
 
     /// Calls [`Total::add`] with the `selected` values of `array`. Returns whether a sum overflowed.
-    fn add_all(totals: &mut Vec<Total<Self>>, groups: &Groups, array: &ArrayRef, selected: Option<&BooleanBuffer>) -> bool {
+    fn add_all(
+        totals: &mut Vec<Total<Self>>,
+        groups: &Groups,
+        array: &ArrayRef,
+        selected: Option<&BooleanBuffer>,
+    ) -> bool {
         add_each(totals, groups, &raw_values::<Self>(array), selected)
     }
 
@@ -113,7 +135,12 @@ trait Summand: ArrowNativeType {
     }
 }
 
-fn add_each<T: Summand>(totals: &mut Vec<Total<T>>, groups: &Groups, values: &[T], selected: Option<&BooleanBuffer>) -> bool {
+fn add_each<T: Summand>(
+    totals: &mut Vec<Total<T>>,
+    groups: &Groups,
+    values: &[T],
+    selected: Option<&BooleanBuffer>,
+) -> bool {
     let mut any_overflowed = false;
     groups.fold(totals, values, selected, |total, value| {
         let (sum, has_overflowed) = total.sum.add(value);
@@ -142,7 +169,12 @@ impl Summand for i128 {
         self.overflowing_add(other)
     }
 
-    fn add_all(totals: &mut Vec<Total<Self>>, groups: &Groups, array: &ArrayRef, selected: Option<&BooleanBuffer>) -> bool {
+    fn add_all(
+        totals: &mut Vec<Total<Self>>,
+        groups: &Groups,
+        array: &ArrayRef,
+        selected: Option<&BooleanBuffer>,
+    ) -> bool {
         if !matches!(array.data_type(), DataType::Decimal64(..)) {
             return add_each(totals, groups, &raw_values(array), selected);
         }
@@ -154,7 +186,8 @@ impl Summand for i128 {
     }
 
     fn to_array(totals: &[Total<Self>], settings: &Settings) -> Result<ArrayRef> {
-        let (DataType::Decimal64(precision, _) | DataType::Decimal128(precision, _)) = settings.sum_type else {
+        let (DataType::Decimal64(precision, _) | DataType::Decimal128(precision, _)) = settings.sum_type
+        else {
             return Err(misfit(&settings.sum_type));
         };
         // Spark keeps a table's total in a variable, where too many digits are a different error
@@ -162,7 +195,9 @@ impl Summand for i128 {
         let limit = if settings.is_total { u128::MAX } else { 10u128.pow(precision.into()) };
         let sums = totals.iter().map(|total| total.value(settings).filter(|sum| sum.unsigned_abs() < limit));
         match settings.sum_type {
-            DataType::Decimal64(..) => primitive_array(sums.map(|sum| i64::try_from(sum?).ok()), &settings.sum_type),
+            DataType::Decimal64(..) => {
+                primitive_array(sums.map(|sum| i64::try_from(sum?).ok()), &settings.sum_type)
+            }
             _ => primitive_array(sums, &settings.sum_type),
         }
     }
@@ -179,13 +214,21 @@ impl<T: Copy> Total<T> {
 }
 
 impl<T: Summand> Accumulator for Sum<T> {
-    fn update(&mut self, groups: &Groups, arguments: &[ArrayRef], selected: Option<&BooleanBuffer>) -> Result<()> {
+    fn update(
+        &mut self,
+        groups: &Groups,
+        arguments: &[ArrayRef],
+        selected: Option<&BooleanBuffer>,
+    ) -> Result<()> {
         let values = &arguments[0];
         if !matches!((values.data_type().primitive_width(), size_of::<T>()), (Some(8), _) | (Some(16), 16)) {
             return Err(misfit(values.data_type()));
         }
-        let has_overflowed = T::add_all(&mut self.totals, groups, values, without_nulls(&arguments[..1], selected).as_ref());
-        let (true, Overflow::Raise(spark, host_id)) = (has_overflowed, &self.settings.on_overflow) else { return Ok(()) };
+        let has_overflowed =
+            T::add_all(&mut self.totals, groups, values, without_nulls(&arguments[..1], selected).as_ref());
+        let (true, Overflow::Raise(spark, host_id)) = (has_overflowed, &self.settings.on_overflow) else {
+            return Ok(());
+        };
         let operands = Literals { items: [i64::MAX, 1].map(|operand| Value::Integer(operand).into()).into() };
         spark.evaluate(&DeferredRows { host_id: *host_id, rows: vec![operands] })?;
         Err(FailureKind::Internal.because("Spark raised no error for a sum that overflows"))
@@ -194,7 +237,9 @@ impl<T: Summand> Accumulator for Sum<T> {
     fn merge(&mut self, groups: &Groups, buffers: &[ArrayRef]) -> Result<()> {
         let has_values = match self.settings.layout {
             Layout::Sum => return self.update(groups, buffers, None),
-            Layout::SumAndIsEmpty => Some(!buffers[1].as_boolean().values()).filter(|rows| rows.count_set_bits() < rows.len()),
+            Layout::SumAndIsEmpty => {
+                Some(!buffers[1].as_boolean().values()).filter(|rows| rows.count_set_bits() < rows.len())
+            }
             Layout::SumAndCount => None,
         };
         self.update(groups, buffers, has_values.as_ref())?;
@@ -207,7 +252,9 @@ impl<T: Summand> Accumulator for Sum<T> {
         }
         if self.settings.layout == Layout::SumAndCount {
             // Each buffer has been counted as one value.
-            groups.fold(&mut self.totals, &raw_values::<i64>(&buffers[1]), None, |total, count| total.count += count - 1);
+            groups.fold(&mut self.totals, &raw_values::<i64>(&buffers[1]), None, |total, count| {
+                total.count += count - 1
+            });
         }
         Ok(())
     }
@@ -221,7 +268,9 @@ impl<T: Summand> Accumulator for Sum<T> {
                 let is_empty = BooleanBuffer::collect_bool(totals.len(), |group| totals[group].count == 0);
                 buffers.push(Arc::new(BooleanArray::new(is_empty, None)));
             }
-            Layout::SumAndCount => buffers.push(Arc::new(Int64Array::from_iter_values(totals.iter().map(|total| total.count)))),
+            Layout::SumAndCount => {
+                buffers.push(Arc::new(Int64Array::from_iter_values(totals.iter().map(|total| total.count))))
+            }
         }
         Ok(buffers)
     }

@@ -2,17 +2,17 @@
 
 mod arithmetic;
 mod bitwise;
+mod cast;
 mod compare;
 mod conditional;
 mod decimal;
+mod digits;
 mod floats;
 mod hashing;
+mod logic;
+mod maths;
 mod membership;
 mod nested;
-mod logic;
-mod cast;
-mod digits;
-mod maths;
 mod numbers;
 mod rounding;
 mod strings;

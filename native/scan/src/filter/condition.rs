@@ -163,7 +163,8 @@ impl Condition {
                     .binary_search(&widen(rank(value)))
                     .is_ok()))
             }
-            Check::JoinKeys(keys) => with_ranks!(array, |values, rank| matching(&values, |value| keys.may_contain(widen(rank(value)) as i64))),
+            Check::JoinKeys(keys) => with_ranks!(array, |values, rank| matching(&values, |value| keys
+                .may_contain(widen(rank(value)) as i64))),
             Check::BytesIn(set) => {
                 strings(&|value| set.binary_search_by(|member| member.as_slice().cmp(value)).is_ok())
             }
@@ -187,7 +188,9 @@ impl Condition {
                 (min <= range.end() && max >= range.start(), range.contains(min) && range.contains(max))
             }
             (Check::RankIn(set), Scalar::Rank(min), Scalar::Rank(max)) => set_outcomes(set, min, max),
-            (Check::JoinKeys(keys), &Scalar::Rank(min), &Scalar::Rank(max)) => (keys.may_overlap(min as i64..=max as i64), false),
+            (Check::JoinKeys(keys), &Scalar::Rank(min), &Scalar::Rank(max)) => {
+                (keys.may_overlap(min as i64..=max as i64), false)
+            }
             (Check::BytesIn(set), Scalar::Bytes(min), Scalar::Bytes(max)) => set_outcomes(set, min, max),
             (Check::Bytes(TestKind::EndsWith | TestKind::Contains, _), ..) => (true, false),
             (Check::Bytes(kind, operand), Scalar::Bytes(min), Scalar::Bytes(max)) => {

@@ -19,10 +19,10 @@ import org.apache.spark.sql.types.{StructField, StructType}
  * @param isOrderSensitive
  *   whether a row's partition depends on the order of the input
  */
-private final case class Partitioned(blocks: RDD[Block], partitions: Int, isOrderSensitive: Boolean)
+private[exchange] final case class Partitioned(blocks: RDD[Block], partitions: Int, isOrderSensitive: Boolean)
 
 /** Spark's ways of partitioning, in the native plan's terms. */
-private object Partitionings {
+private[exchange] object Partitionings {
 
   def obstacle(partitioning: Partitioning, conf: SQLConf): Option[String] = partitioning match {
     case SinglePartition | _: RoundRobinPartitioning => None

@@ -55,7 +55,7 @@ private final class FragmentRDD(
       case (input: PartitionedInput, parent) => input.open(parent.get, task)
       case (input: BroadcastInput, _)        => input.open()
     }
-    val tables = inputs.collect { case BroadcastInput(source, Some(id)) => id -> source.value }
+    val tables = inputs.collect { case BroadcastInput(source, Some(key)) => key -> source.value }
     val host = new TaskHost(task, splits, records, expressions, runtime.memory.open(task, tables))
     // Protobuf merges messages that follow each other, so the operators need no parsing here.
     val ofTask = Fragment.newBuilder.setPartition(own.index).setEncryptSpills(runtime.encryptsSpills)

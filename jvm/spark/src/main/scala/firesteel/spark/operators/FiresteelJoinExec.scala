@@ -37,7 +37,7 @@ final case class FiresteelJoinExec(
     else "FiresteelShuffledHashJoin"
 
   override def stringArgs: Iterator[Any] =
-    Iterator(leftKeys, rightKeys, joinType, buildSide, condition) ++
+    Iterator[Any](leftKeys, rightKeys, joinType, buildSide, condition) ++
       Iterator("null-aware").filter(_ => isNullAware)
 
   /** Never executed. The plan above relies on what it says of its output. */

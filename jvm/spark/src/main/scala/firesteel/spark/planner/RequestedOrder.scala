@@ -11,7 +11,7 @@ import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
  * Spark removes a sort whose input is in order already, say from a sort-merge join, before any
  * columnar rule sees it. The native join has no order, so that sort has to come back.
  */
-private object RequestedOrder extends SparkStrategy {
+private[planner] object RequestedOrder extends SparkStrategy {
   private val Tag = TreeNodeTag[Seq[SortOrder]]("firesteel.requestedOrder")
 
   override def apply(plan: LogicalPlan): Seq[SparkPlan] = {

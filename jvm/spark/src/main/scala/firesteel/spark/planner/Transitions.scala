@@ -8,7 +8,7 @@ import org.apache.spark.sql.execution.{ColumnarToRowExec, RowToColumnarExec, Spa
 import org.apache.spark.sql.execution.exchange.Exchange
 
 /** Corrects the conversions that Spark has put around native nodes. */
-private object Transitions extends Rule[SparkPlan] {
+private[planner] object Transitions extends Rule[SparkPlan] {
 
   /** Whether native code can read the output of `plan` as it is. */
   def isNative(plan: SparkPlan): Boolean =
