@@ -11,7 +11,6 @@ import pyspark
 from bench import datasets
 from bench.harness import ENGINES, compare
 from bench.job import Job, Work
-from support import ROOT
 
 LINEITEM_WORK = (
     Work("all-columns", "SELECT * FROM lineitem", discard=True),
@@ -38,16 +37,11 @@ def scan_jobs(args: argparse.Namespace) -> Iterator[Job]:
 
 
 def tpch_jobs(args: argparse.Namespace) -> Iterator[Job]:
-    works = [Work(f"q{number}", tpch_query(int(number), args.scale)) for number in args.queries]
+    works = [Work(f"q{number}", datasets.tpch_query(int(number), args.scale)) for number in args.queries]
     tables = datasets.tpch(args.scale, regenerate=args.regenerate)
     warm_up = datasets.tpch(min(args.scale, 1))
     chosen = {"spark.sql.shuffle.partitions": str(4 * args.cores)} | settings(args)
     yield Job(works, tables, warm_up, args.repeats, equal_memory(args.memory), chosen)
-
-
-def tpch_query(number: int, scale: float) -> str:
-    text = (ROOT / f"tests/tpch/q{number:02}.sql").read_text()
-    return text.replace("{fraction}", f"{0.0001 / scale:.10f}")
 
 
 def equal_memory(gigabytes: float) -> dict[str, int]:

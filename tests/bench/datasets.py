@@ -33,6 +33,11 @@ def tpch(scale: float, *, regenerate: bool = False) -> dict[str, str]:
     return {table: str(folder / f"{table}.parquet") for table in TPCH_TABLES}
 
 
+def tpch_query(number: int, scale: float) -> str:
+    text = (ROOT / f"tests/tpch/q{number:02}.sql").read_text()
+    return text.replace("{fraction}", f"{0.0001 / scale:.10f}")
+
+
 def tpcds(scale: float) -> dict[str, str]:
     """The path of each TPC-DS table."""
     folder = cache_folder() / "data" / f"tpcds-{scale:g}"

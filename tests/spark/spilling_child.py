@@ -52,6 +52,7 @@ def join(spark, rows):
 
 
 def heavy_key(spark, rows):
+    """All but ten rows of the smaller side have the key 0."""
     left = padded(spark, rows).withColumn("id", (f.col("id") < 10).cast("long") * -1).alias("l")
     right = padded(spark, rows + rows // 10).alias("r")
     earlier = f.col("l.pad") > f.col("r.pad")

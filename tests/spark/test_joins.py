@@ -19,7 +19,7 @@ BROADCAST_LIMIT = "spark.sql.autoBroadcastJoinThreshold"
 def views(spark, tmp_path_factory):
     """`small` and `big` each have repeated keys, NULL keys, and keys that the other lacks."""
     folder = tmp_path_factory.mktemp("joins")
-    for name, rows, keys in (("small", 40, range(-5, 15)), ("big", 600, range(50))):
+    for name, rows, keys in (("small", 40, range(-5, 15)), ("big", 3000, range(50))):
         for part in range(2):
             ids = range(part, rows, 2)
             columns = {
@@ -234,7 +234,7 @@ def test_skew(spark, kind):
         "spark.sql.adaptive.skewJoin.skewedPartitionFactor": 2,
         "spark.sql.adaptive.advisoryPartitionSizeInBytes": 100,
     }
-    skewed = "(SELECT id, hash(id) h, if(id < 580, 1, k) k FROM big)"
+    skewed = "(SELECT id, hash(id) h, if(id < 2900, 1, k) k FROM big)"
     with conf(spark, settings):
         assert "(skew=true)" in run(spark, join_text(kind, skewed, "small", "l.k = r.k"))
 
@@ -257,7 +257,7 @@ def test_table_is_kept_between_tasks_and_freed_with_its_broadcast(spark):
     rows = 300_000
     with conf(spark, {AQE: False}):
         frame = spark.table("big").join(f.broadcast(spark.range(rows).withColumn("v", f.col("id") * 2)), "id")
-        assert len(frame.collect()) == 600
+        assert len(frame.collect()) == 3000
     assert_nothing_held(spark)
     kept = native_memory(spark).heapBytes()
     (exchange,) = nodes(frame, "FiresteelBroadcastExchangeExec")

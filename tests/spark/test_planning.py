@@ -90,10 +90,11 @@ def test_bucketed_join_needs_no_shuffle(spark, either_planner):
 
 
 def test_sorted_buckets_need_no_sort(spark):
-    with conf(spark, NO_BROADCAST | {"spark.sql.legacy.bucketedTableScan.outputOrdering": True}):
+    settings = {"spark.sql.legacy.bucketedTableScan.outputOrdering": True, "spark.firesteel.operator.join": False}
+    with conf(spark, NO_BROADCAST | settings):
         frame = ran(spark, "SELECT count(*), sum(a.id) FROM buckets a JOIN buckets b USING (k)")
     assert nodes(frame, "SortMergeJoinExec")
-    assert not nodes(frame, "SortExec")
+    assert not nodes(frame, "SortExec") + nodes(frame, "FiresteelSortExec")
 
 
 def test_bucket_pruning(spark):

@@ -34,7 +34,7 @@ def assert_right_and_spilled(name, seen, rows):
         assert seen["rows"] == [[rows + 1000, rows]]
     elif name == "heavy_key":
         assert "BuildLeft" in seen["plan"]
-        assert seen["rows"] == [[rows + rows // 10 - 1, rows - 10]]
+        assert seen["rows"] == [[2 * rows + rows // 10 - 1, rows - 10]]
     else:
         # At most one run for each partition, and each starts where the last one ended.
         starts, lengths = zip(*seen["rows"], strict=True)

@@ -7,12 +7,13 @@ import pytest
 from bench import datasets
 from spark.helpers import AQE, assert_nothing_held
 from spark.plans import final_lines, left_to_spark
-from support import ROOT, STOCK, answer, assert_same, conf
-
-QUERIES = {path.stem: path.read_text() for path in sorted(ROOT.glob("tests/tpch/q*.sql"))}
+from support import STOCK, answer, assert_same, conf
 
 # At this scale Spark would broadcast every table, so the limit shrinks with them.
-SCALE, BROADCAST_LIMIT = 0.01, "40k"
+SCALE, BROADCAST_LIMIT = 0.02, "80k"
+
+# With its own scale's threshold, query 11 would have no rows.
+QUERIES = {f"q{number}": datasets.tpch_query(number, 2 * SCALE) for number in range(1, 23)}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -31,17 +32,14 @@ def stock_answer(spark, name):
         return answer(spark, QUERIES[name])
 
 
-def test_all_queries_are_there():
-    assert len(QUERIES) == 22
-
-
 @pytest.mark.parametrize("adaptive", [True, False], ids=["adaptive", "static"])
 @pytest.mark.parametrize("name", QUERIES)
 def test_query(spark, name, adaptive):
     with conf(spark, {AQE: adaptive, "spark.sql.autoBroadcastJoinThreshold": BROADCAST_LIMIT}):
         frame = spark.sql(QUERIES[name])
         got = answer(spark, lambda: frame)
-    assert got.error is None, got.message
+    assert got.rows, got.message
+    assert got.rows != [[None]]
     assert_same(got, stock_answer(spark, name), ordered=True)
     plan = "\n".join(final_lines(frame))
     assert left_to_spark(plan) == [], plan

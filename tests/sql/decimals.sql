@@ -28,9 +28,13 @@ SELECT n1, n2,
   a1 + a2, a1 + b2, b1 + b2, b1 + c2, d1 + a2, e1 + e2, e1 + f2, f1 + g2, g1 + g2, e1 + g2, 1 + a1,
   a1 - a2, b1 - c2, d1 - d2, e1 - e2, f1 - d2, g1 - a2, 1 - a1, d1 - 0.00001,
   a1 * a2, a1 * b2, b1 * b2, c1 * c2, d1 * a2, d1 * d2, e1 * e2, f1 * f2, g1 * g2, e1 * g2, b1 * 0.5,
-  b1 * (1 - a2) * (1 + a1), -(b1 * b2), abs(d1 * a2), -a1, abs(g1), b1 * b2 > d1, b1 * b2 = e1, e1 + e2 <= 0,
+  b1 * (1 - a2) * (1 + a1), -(b1 * a2), abs(d1 * a2), -a1, b1 * b2 > d1, b1 * b2 = e1, e1 + e2 <= 0,
   if(n1 < n2, b1 * b2, 7), coalesce(d1 * a2, d2), greatest(b1 * a2, d1, 2), hash(b1 * b2)
 FROM decimals WHERE $each;
+
+-- Spark rounds to 34 digits as it negates.
+-- defers
+SELECT -(b1 * b2), -e1, abs(g1), abs(f1) FROM decimals;
 
 -- ansi: off
 -- each: true ; false

@@ -42,10 +42,14 @@ SELECT d1, f2, count(*) FROM pairs GROUP BY d1, f2;
 -- Guards keep a zero from the divisions, and from Spark.
 -- ansi: on
 SELECT n1, n2, if(n2 = 0, 0, n1 / n2), CASE WHEN n2 = 0 THEN 0 WHEN n1 % n2 = 0 THEN 1 ELSE 6 div n2 END,
-  n2 != 0 AND n1 / n2 > 0, n2 = 0 OR n1 / n2 > 0, coalesce(if(n2 = 0, 1, NULL), 1 / n2), nullif(n2, 0) + 7 % n2,
+  n2 != 0 AND 3 / n2 > 0, n2 = 0 OR 4 / n2 > 0, coalesce(if(n2 = 0, 1, NULL), 1 / n2), nullif(n2, 0) + 7 % n2,
   (8 % n2) / nullif(n2, 0), try_divide(9 % n2, n2), nanvl(if(n2 = 0, 1D, d1), 2 / n2), if(n1 > 99, 1 / 0, 1),
   n2 IN (0, 12 div n2)
 FROM pairs;
+
+-- Spark computes what occurs twice before the guards.
+-- fails: ansi
+SELECT n2 != 0 AND n1 / n2 > 0, n2 = 0 OR n1 / n2 > 1 FROM pairs;
 
 -- ansi: on
 SELECT n1, n2 FROM pairs WHERE n2 != 0 AND n1 / n2 > 0;

@@ -11,7 +11,7 @@ from support.answers import Answer, answer
 from support.parity import STOCK, assert_same
 from support.session import conf
 
-_SPARK_EVALUATOR = re.compile(r"(?m)^[ :+\-|]*(\*\(\d+\) )?!?(Project|Filter|\w*Aggregate)\b")
+_SPARK_EVALUATOR = re.compile(r"(?m)^[ :+\-|]*(\*\(\d+\) )?!?(Project|Filter|\w*(Hash|Sort)Aggregate)\b")
 _NATIVE_EVALUATOR = re.compile(r"(?m)^[ :+\-|]*!?Firesteel\w*(Project|Filter|Aggregate)")
 
 

@@ -10,6 +10,7 @@ use firesteel_plan::{self as plan, Error, Expr, FailureKind, Field, Result, Sort
 use crate::aggregate::Aggregate;
 use crate::exchange::{Input, Partition};
 use crate::join::Join;
+use crate::key_filter::KeyFilter;
 use crate::operator::{BoxedOperator, Context, Metered};
 use crate::row_wise::{Expand, Filter, Limit, Project};
 use crate::scan::Scan;
@@ -97,6 +98,7 @@ pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>
             Box::new(Aggregate::new(aggregate, input, output_types(plan)?, context)?)
         }
         Kind::Join(join) => Box::new(Join::new(join, &plan.inputs, needed, context)?),
+        Kind::KeyFilter(filter) => Box::new(KeyFilter::new(filter, &plan.inputs, needed, context)?),
         Kind::Partition(partition) => {
             let keys = match &partition.scheme {
                 Some(Scheme::Hash(hash)) => hash.columns.clone(),

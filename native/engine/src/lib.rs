@@ -6,10 +6,12 @@ mod aggregate;
 mod build;
 mod exchange;
 mod join;
+mod key_filter;
 mod keys;
 mod operator;
 mod row_wise;
 mod scan;
+mod shared;
 mod sort;
 mod spill;
 
@@ -20,8 +22,8 @@ use arrow_schema::{Schema, SchemaRef};
 use firesteel_plan::host::Host;
 use firesteel_plan::{Batch, FailureKind, Field, Fragment, Metrics, OperatorMetrics, Result, child_field};
 
-pub use join::release_shared_table;
 use operator::{BoxedOperator, Context};
+pub use shared::release_shared_table;
 
 /// Runs every codec and every kernel that has a vector path. Returns each check's name and checksum.
 pub fn self_test() -> Result<Vec<(String, u32)>> {

@@ -53,7 +53,8 @@ pub struct Project {
 
 impl Project {
     pub fn new(plan: &plan::Project, input: BoxedOperator, context: &Context) -> Result<Self> {
-        let projection = Projection::compile(&plan.columns, context.spark())?;
+        let projection =
+            Projection::compile(&[plan.first.as_slice(), &plan.columns].concat(), context.spark())?;
         Ok(Self {
             source: Evaluated::new(input),
             projection,
@@ -65,7 +66,10 @@ impl Project {
 impl Operator for Project {
     fn next(&mut self) -> Result<Option<Batch>> {
         let evaluated = self.source.next(|batch| self.projection.evaluate(batch))?;
-        Ok(evaluated.map(|(batch, columns)| Batch { columns, rows: batch.rows }))
+        Ok(evaluated.map(|(batch, mut columns)| {
+            columns.drain(..columns.len() - self.passed_through.len());
+            Batch { columns, rows: batch.rows }
+        }))
     }
 
     fn require_keys(&mut self, column: usize, keys: &dyn Fn() -> Option<Arc<KeySet>>) {

@@ -40,6 +40,15 @@ pub fn integer_values(array: &ArrayRef) -> Option<ScalarBuffer<i64>> {
     }
 }
 
+/// The [`integer_values`] that are not NULL.
+pub fn non_null_integers(array: &ArrayRef) -> Option<ScalarBuffer<i64>> {
+    let values = integer_values(array)?;
+    Some(match array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        Some(nulls) => nulls.valid_indices().map(|row| values[row]).collect(),
+        None => values,
+    })
+}
+
 impl KeySet {
     /// The set of `keys`, which may repeat.
     pub fn new(keys: &[i64]) -> Self {

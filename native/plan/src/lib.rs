@@ -5,7 +5,6 @@ mod batch;
 pub mod cpu;
 mod failure;
 pub mod host;
-
 mod key_set;
 pub mod memory;
 pub mod murmur3;
@@ -19,7 +18,7 @@ mod messages {
 
 pub use batch::{Batch, array_bytes, flatten};
 pub use failure::{Error, Result};
-pub use key_set::{KeySet, integer_values, raw_values};
+pub use key_set::{KeySet, integer_values, non_null_integers, raw_values};
 pub use messages::*;
 pub use types::{MAX_DECIMAL64_DIGITS, child_field, map_entry_fields};
 pub use values::decimal_from_be_bytes;

@@ -7,7 +7,6 @@
 
 mod probe;
 mod rules;
-mod shared;
 mod table;
 
 use std::sync::Arc;
@@ -20,9 +19,9 @@ use firesteel_plan::{self as plan, Batch, Expr, JoinKind, KeySet, Result};
 
 use crate::build::{self, bare_column, with_columns_of};
 use crate::operator::{BoxedOperator, Context, Evaluated, Operator};
+use crate::shared;
 use crate::spill::{HashedSpill, SpillFile};
 use probe::{History, Prober, Rules, Side, Verdict};
-pub use shared::release_shared_table;
 use table::Table;
 
 const MAX_SPILL_DEPTH: u32 = 4;

@@ -9,10 +9,9 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, UInt32Array};
-use arrow_buffer::ScalarBuffer;
 use arrow_schema::DataType;
 use firesteel_plan::host::Task;
-use firesteel_plan::{Batch, KeySet, Result, integer_values};
+use firesteel_plan::{Batch, KeySet, Result, integer_values, non_null_integers};
 
 use crate::keys::{ABSENT, KeyTable, Scratch, forget_nulls};
 
@@ -86,14 +85,6 @@ impl Ranked {
         };
         keys.iter().map(find).collect()
     }
-}
-
-fn non_null_integers(key: &ArrayRef) -> Option<ScalarBuffer<i64>> {
-    let values = integer_values(key)?;
-    Some(match key.nulls().filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => nulls.valid_indices().map(|row| values[row]).collect(),
-        None => values,
-    })
 }
 
 impl Table {

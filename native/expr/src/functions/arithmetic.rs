@@ -186,6 +186,14 @@ fn change_sign(args: &Arguments, all: bool, mode: EvalMode) -> Result<Output> {
         (_, Some(2)) => integers!(i16),
         (_, Some(4)) => integers!(i32),
         (_, Some(8)) => integers!(i64),
-        _ => integers!(i128),
+        _ => {
+            // Spark rounds a decimal to 34 digits as it negates it.
+            let change = move |value: i128| {
+                let is_negated = all | (value < 0);
+                let changed = if is_negated { value.wrapping_neg() } else { value };
+                (changed, is_negated & (value.unsigned_abs() >= const { 10_u128.pow(34) }))
+            };
+            args.output_or_fail(try_map(native(array)?, change), EvalMode::Ansi)
+        }
     }
 }

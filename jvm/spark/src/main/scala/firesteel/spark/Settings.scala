@@ -45,6 +45,9 @@ object Settings {
       Math.toIntExact(positive(text.toLong))
     )
 
+  val KeyFilterMinScanSize: Setting[Long] =
+    new Setting("spark.firesteel.keyFilter.minScanSize", 32L << 20, "a size such as 32m")(JavaUtils.byteStringAsBytes)
+
   /** `name` is as in docs/operators.md. */
   def expression(name: String): Setting[Boolean] =
     switch(s"spark.firesteel.expression.$name", default = true)

@@ -6,7 +6,7 @@ import org.apache.spark.sql.types._
 private[expr] object Casts extends Family("Casts") {
   entry[Cast](
     "CAST, TRY_CAST",
-    "among numbers, booleans, strings, dates and timestamps, and between strings and binaries"
+    "among numbers, booleans, strings, dates and timestamps, between strings and binaries, and to a finer interval"
   ) {
     case e if keepsValue(e.child.dataType, e.dataType) => NativeOn("reinterpret", e.children)
     case e if hasKernel(e.child.dataType, e.dataType) =>
@@ -16,6 +16,8 @@ private[expr] object Casts extends Family("Casts") {
 
   private def keepsValue(from: DataType, to: DataType): Boolean = (from, to) match {
     case (StringType, BinaryType) | (BinaryType, StringType) => true
+    case (YearMonthIntervalType(_, end), YearMonthIntervalType(_, newEnd)) => newEnd >= end
+    case (DayTimeIntervalType(_, end), DayTimeIntervalType(_, newEnd)) => newEnd >= end
     case _ => DataType.equalsStructurally(from, to, ignoreNullability = true)
   }
 

@@ -29,14 +29,20 @@ private[expr] object HostExpressions {
   final class Template(expression: Expression) extends Serializable {
 
     /** Generated code, as in Spark's operators: the interpreter differs from it in corners. */
-    @transient private lazy val projection = {
-      val created = UnsafeProjection.create(Seq(expression))
+    @transient private var idle: UnsafeProjection = _
+
+    private def newProjection(): UnsafeProjection = {
+      val created = UnsafeProjection.create(Seq(expression.clone()))
       created.initialize(0)
       created
     }
 
     def evaluate(arguments: Literals): Literal = synchronized {
+      // An error can leave an expression in the middle of a row, and so it is not used again.
+      val projection = Option(idle).getOrElse(newProjection())
+      idle = null
       val result = projection(toRow(arguments, expression.children.map(_.dataType)))
+      idle = projection
       val value = if (result.isNullAt(0)) null else result.get(0, expression.dataType)
       NativeLiterals.toLiteral(value, expression.dataType)
     }

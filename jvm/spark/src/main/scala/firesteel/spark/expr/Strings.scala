@@ -5,7 +5,7 @@ import scala.util.Try
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke
 import org.apache.spark.sql.catalyst.util.{CharVarcharCodegenUtils, StringUtils}
-import org.apache.spark.sql.types.{BinaryType, StringType}
+import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
 
 private[expr] object Strings extends Family("Strings") {
@@ -55,6 +55,8 @@ private[expr] object Strings extends Family("Strings") {
   }
   entry[ConcatWs]("concat_ws", "without arrays") {
     case e if e.children.forall(_.dataType == StringType) => Native("concat_ws")
+    // Spark types a bare NULL as an array here.
+    case e if e.children.exists(isNullArray) => SameAs(ConcatWs(e.children.filterNot(isNullArray)))
   }
   always[StringReplace]("replace", "replace")
   always[StringRepeat]("repeat", "repeat")
@@ -83,5 +85,10 @@ private[expr] object Strings extends Family("Strings") {
     val text = pattern.toString
     escape < 128 && !text.exists(char => char.isSurrogate || char == 0xfffd) &&
     Try(StringUtils.escapeLikeRegex(text, escape)).isSuccess
+  }
+
+  private def isNullArray(value: Expression): Boolean = value match {
+    case Literal(null, _: ArrayType) => true
+    case _ => false
   }
 }

@@ -4,7 +4,7 @@ import firesteel.plan.{AggregateCall, AggregateKind, EvalMode => Mode}
 import firesteel.plan.AggregateKind._
 import firesteel.spark.{NativeTypes, SparkLine}
 import firesteel.spark.exec.FragmentBuilder
-import org.apache.spark.sql.catalyst.expressions.{Add, Attribute, Cast, EvalMode, Expression}
+import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.types._
 
@@ -35,6 +35,12 @@ object AggregateCalls {
       Call(AGGREGATE_KIND_MOMENTS, function.children)
   }
 
+  /** The arguments of `call`, evaluated only for the rows that `filter` accepts. */
+  def guarded(call: Call, filter: Option[Expression]): Seq[Expression] = call.arguments.map {
+    case leaf: LeafExpression => leaf
+    case value => filter.fold(value)(If(_, value, Literal(null, value.dataType)))
+  }
+
   def merges(call: AggregateExpression): Boolean = call.mode == PartialMerge || call.mode == Final
 
   /** Over the buffer of `function`, which must have a translation. */
@@ -55,7 +61,7 @@ object AggregateCalls {
       .setIsMerge(merges(original))
       .setMode(Modes(call.mode))
       .setIgnoresNulls(call.ignoresNulls)
-    val arguments = if (merges(original)) merged else call.arguments
+    val arguments = if (merges(original)) merged else guarded(call, original.filter)
     arguments.foreach(argument => builder.addArguments(fragment.encode(argument, input)))
     original.filter.filterNot(_ => merges(original)).foreach { filter =>
       builder.setFilter(fragment.encode(filter, input))

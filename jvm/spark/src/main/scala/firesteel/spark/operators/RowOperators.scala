@@ -23,7 +23,10 @@ final case class FiresteelFilterExec(condition: Expression, child: SparkPlan)
   override lazy val metrics: Map[String, SQLMetric] = FragmentMetrics.evaluating(sparkContext)
 
   /** What `FilterExec` evaluates, in its order. A row stops at the first that is not true. */
-  def steps: Seq[Expression] = if (conf.wholeStageEnabled) generatedSteps else Seq(condition)
+  def steps: Seq[Expression] = if (conf.wholeStageEnabled) generatedSteps else {
+    val shared = SharedSubexpressions.of(Seq(condition), conf)
+    shared.map(value => Or(IsNull(value), Literal.TrueLiteral)) :+ condition
+  }
 
   // Generated code tests a column for NULL just before its first other use, or else at the end.
   private def generatedSteps: Seq[Expression] = {
@@ -62,9 +65,11 @@ final case class FiresteelProjectExec(projectList: Seq[NamedExpression], child: 
 
   override lazy val metrics: Map[String, SQLMetric] = FragmentMetrics.evaluating(sparkContext)
 
-  override def describe(fragment: FragmentBuilder): Operator.Builder = fragment
-    .operator(output, fragment.input(child))
-    .setProject(fragment.projection(projectList, child.output))
+  override def describe(fragment: FragmentBuilder): Operator.Builder = {
+    val project = fragment.projection(projectList, child.output)
+    SharedSubexpressions.of(projectList, conf).foreach(value => project.addFirst(fragment.encode(value, child.output)))
+    fragment.operator(output, fragment.input(child)).setProject(project)
+  }
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
     copy(child = newChild)

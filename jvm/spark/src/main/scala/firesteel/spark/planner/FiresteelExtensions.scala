@@ -1,41 +1,50 @@
 package firesteel.spark.planner
 
 import firesteel.spark.Settings
+import firesteel.spark.keys.{FiresteelAwaitKeysExec, KeyFilters}
 import firesteel.spark.plugin.DriverSide
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
+import org.apache.spark.sql.internal.SQLConf
 
 /** The session extension that the plugin adds to `spark.sql.extensions`. */
 final class FiresteelExtensions extends (SparkSessionExtensions => Unit) {
   override def apply(extensions: SparkSessionExtensions): Unit = {
     extensions.injectPlannerStrategy(_ => RequestedOrder)
     // Adaptive execution applies columnar rules one stage at a time, and only as it runs.
-    extensions.injectQueryStagePrepRule(new Accelerate(_, _.prepare(_)))
+    extensions.injectQueryStagePrepRule(new Accelerate(_, prepare))
     extensions.injectColumnar { session =>
       new ColumnarRule {
-        override def preColumnarTransitions: Rule[SparkPlan] = new Accelerate(session, _.replace(_))
+        override def preColumnarTransitions: Rule[SparkPlan] = new Accelerate(session, replace)
 
         override def postColumnarTransitions: Rule[SparkPlan] = Transitions
       }
     }
   }
+
+  private def prepare(plan: SparkPlan, conf: SQLConf): SparkPlan =
+    new ReplaceOperators(conf).prepare(new KeyFilters(KeyFilters.removeAll(plan), conf).placed)
+
+  private def replace(plan: SparkPlan, conf: SQLConf): SparkPlan = new ReplaceOperators(conf).replace(plan)
 }
 
 /** Replaces the scans, and then does one `step` with the operators. It can run twice. */
 private final class Accelerate(
     session: SparkSession,
-    step: (ReplaceOperators, SparkPlan) => SparkPlan
+    step: (SparkPlan, SQLConf) => SparkPlan
 ) extends Rule[SparkPlan] {
   private def settings = session.sessionState.conf
 
-  override def apply(plan: SparkPlan): SparkPlan =
+  override def apply(marked: SparkPlan): SparkPlan = {
+    val plan = FiresteelAwaitKeysExec.removeAll(marked)
     if (!Settings.Enabled.in(settings)) plan
     else {
       val withScans = new ReplaceScans(session, loadObstacle)(NotAcceleratedExec.removeAll(plan))
       if (DriverSide.loadFailure.isDefined) withScans
-      else step(new ReplaceOperators(settings), withScans)
+      else step(withScans, settings)
     }
+  }
 
   private def loadObstacle: Option[String] = DriverSide.loadFailure.map { failure =>
     if (Settings.Required.in(settings)) throw new IllegalStateException(failure)

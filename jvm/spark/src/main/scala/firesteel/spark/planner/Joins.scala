@@ -6,7 +6,7 @@ import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.joins._
 
 /** Spark's four joins, in the terms of the native one. */
-private[planner] object Joins {
+private[spark] object Joins {
 
   /** `left` and `right` replace the children of `join`. */
   def native(join: BaseJoinExec, left: SparkPlan, right: SparkPlan): SparkPlan = {

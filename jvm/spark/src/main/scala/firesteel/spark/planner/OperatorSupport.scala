@@ -83,7 +83,7 @@ private final class OperatorSupport(conf: SQLConf) {
         val types = function.children.map(_.dataType.catalogString).mkString(", ")
         Some(s"the aggregate function ${function.prettyName}($types) is not supported")
       case Some(native) =>
-        val inputs = if (AggregateCalls.merges(call)) Nil else native.arguments ++ call.filter.toList
+        val inputs = if (AggregateCalls.merges(call)) Nil else AggregateCalls.guarded(native, call.filter) ++ call.filter.toList
         val result = if (isFinal) Seq(AggregateCalls.finalValue(function)) else Nil
         firstOf(function.aggBufferAttributes ++ inputs ++ result)(Expressions.obstacle(_, conf))
     }

@@ -6,7 +6,7 @@ import org.apache.spark.sql.execution.adaptive.QueryStageExec
 import org.apache.spark.sql.execution.joins.BaseJoinExec
 
 /** Sizes for choosing a join's build side. A wrong choice costs only time, since joins spill. */
-private[planner] object SizeEstimate {
+private[spark] object SizeEstimate {
 
   /** Measured where a stage has run. Spark's own estimate of a join, a product, is too large. */
   def bytes(plan: SparkPlan): BigInt = plan match {

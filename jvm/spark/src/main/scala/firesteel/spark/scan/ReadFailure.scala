@@ -8,7 +8,7 @@ import firesteel.spark.SparkLine
 import org.apache.spark.{SparkException, SparkThrowable}
 import org.apache.spark.sql.execution.datasources.SchemaColumnConvertNotSupportedException
 import org.apache.spark.sql.firesteel.SparkInternals
-import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructType}
+import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructType, TimestampNTZType}
 
 /**
  * A file that could not be read.
@@ -82,6 +82,9 @@ private[spark] object ReadFailure {
       case (FAILURE_KIND_BAD_FOOTER | FAILURE_KIND_NO_FIELD_IDS, _) =>
         opening(new RuntimeException(message))
       case (FAILURE_KIND_BAD_DATA, _)                => decoding(failure)
+      // Only Spark 3.5 refuses these.
+      case (FAILURE_KIND_TYPE_MISMATCH, "INT96" :: _ | _ :: "UTC" :: _) if requestedType(schema, column) == TimestampNTZType =>
+        decoding(new RuntimeException(message))
       case (FAILURE_KIND_TYPE_MISMATCH, stored :: _) => mismatch(stored)
       case (FAILURE_KIND_SHAPE_MISMATCH, stored :: _) =>
         val cause = shapeError(stored, requestedType(schema, column), message)

@@ -1,16 +1,16 @@
-//! The tables of broadcasts, which the tasks of an executor build once and share.
+//! The tables and key sets of broadcasts, which the tasks of an executor build once and share.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, TryLockError};
 use std::time::Duration;
 
 use firesteel_plan::{Expr, Result};
 
-use super::table::Table;
 use crate::operator::{Context, lock};
 
 /// Locked while a task builds. One broadcast can serve joins on different keys.
-type Tables = Arc<Mutex<Vec<(Vec<Expr>, Arc<Table>)>>>;
+type Tables = Arc<Mutex<Vec<(Vec<Expr>, Arc<dyn Any + Send + Sync>)>>>;
 
 static BROADCASTS: Mutex<BTreeMap<u64, Tables>> = Mutex::new(BTreeMap::new());
 
@@ -26,12 +26,12 @@ pub fn release_shared_table(id: u64) {
 
 /// The shared table for `keys`. If there is none yet, `build` runs, and returns one that the host
 /// has agreed to keep, or else none.
-pub fn shared_table(
+pub fn shared_table<T: Any + Send + Sync>(
     id: u64,
     keys: &[Expr],
     context: &Context,
-    build: impl FnOnce() -> Result<Option<Arc<Table>>>,
-) -> Result<Option<Arc<Table>>> {
+    build: impl FnOnce() -> Result<Option<Arc<T>>>,
+) -> Result<Option<Arc<T>>> {
     let entry = Arc::clone(lock(&BROADCASTS).entry(id).or_default());
     let mut tables = loop {
         match entry.try_lock() {
@@ -42,11 +42,11 @@ pub fn shared_table(
         std::thread::sleep(Duration::from_millis(1));
     };
     if let Some((_, table)) = tables.iter().find(|(known, _)| known == keys) {
-        return Ok(Some(Arc::clone(table)));
+        return Ok(Arc::clone(table).downcast().ok());
     }
     let built = build();
     match &built {
-        Ok(Some(table)) => tables.push((keys.to_vec(), Arc::clone(table))),
+        Ok(Some(table)) => tables.push((keys.to_vec(), table.clone())),
         // The host does not know of this entry, and so would never release it.
         _ if tables.is_empty() => release_shared_table(id),
         _ => {}

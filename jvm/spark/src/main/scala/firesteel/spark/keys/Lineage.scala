@@ -1,0 +1,72 @@
+package firesteel.spark.keys
+
+import firesteel.spark.operators.FiresteelFilterExec
+import firesteel.spark.planner.NotAcceleratedExec
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.plans.LeftSemi
+import org.apache.spark.sql.execution._
+import org.apache.spark.sql.execution.adaptive.QueryStageExec
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
+import org.apache.spark.sql.execution.exchange.{Exchange, ReusedExchangeExec}
+import org.apache.spark.sql.execution.joins.BaseJoinExec
+
+/** Follows columns down a plan. */
+private[keys] object Lineage {
+
+  /**
+   * The column of child number `index` that `column` of `node` copies, if dropping the child's rows
+   * that have some values changes no output row that has another value.
+   */
+  def origin(node: SparkPlan, column: Attribute, index: Int): Option[Attribute] = {
+    val child = node.children(index)
+    def among(columns: Seq[Expression], wanted: Attribute) = columns.collectFirst {
+      case same: Attribute if same.exprId == wanted.exprId => same
+      case alias @ Alias(copied: Attribute, _) if alias.exprId == wanted.exprId => copied
+    }
+    node match {
+      case _ if !node.expressions.forall(_.deterministic) => None
+      case project: ProjectExec => among(project.projectList, column)
+      case groups: BaseAggregateExec =>
+        among(groups.resultExpressions, column).flatMap(among(groups.groupingExpressions, _))
+      case _: UnionExec => child.output.lift(node.output.indexWhere(_.exprId == column.exprId))
+      case _: FilterExec | _: SortExec | _: Exchange | _: BaseJoinExec | _: NotAcceleratedExec =>
+        among(child.output, column)
+      case _ => None
+    }
+  }
+
+  /** The nodes that `column` comes through, from `node` down, with its name in each. */
+  def path(node: SparkPlan, column: Attribute): List[(SparkPlan, Attribute)] = {
+    val below = node.children.indices.flatMap(index => origin(node, column, index).map(node.children(index) -> _))
+    (node, column) :: (below match {
+      case Seq((child, copied)) if !node.isInstanceOf[UnionExec] => path(child, copied)
+      case _ => Nil
+    })
+  }
+
+  /** The leaves that `column` comes from. */
+  def leaves(node: SparkPlan, column: Attribute): Seq[SparkPlan] =
+    if (node.children.isEmpty) Seq(node)
+    else node.children.indices.flatMap(index => origin(node, column, index).toList.flatMap(leaves(node.children(index), _)))
+
+  /** Whether `node` itself drops rows, other than for being NULL. */
+  def selects(node: SparkPlan): Boolean = {
+    def isSelective(condition: Expression): Boolean = condition match {
+      case And(left, right) => isSelective(left) || isSelective(right)
+      case other => !other.isInstanceOf[IsNotNull]
+    }
+    node match {
+      case FilterExec(condition, _) => isSelective(condition)
+      case FiresteelFilterExec(condition, _) => isSelective(condition)
+      case join: BaseJoinExec => join.joinType == LeftSemi
+      case _ => node.isInstanceOf[FiresteelKeyFilterExec]
+    }
+  }
+
+  /** As `exists`, but also inside stages. */
+  def anywhere(plan: SparkPlan)(test: SparkPlan => Boolean): Boolean = plan.exists {
+    case stage: QueryStageExec => anywhere(stage.plan)(test)
+    case reused: ReusedExchangeExec => anywhere(reused.child)(test)
+    case node => test(node)
+  }
+}

@@ -1,0 +1,132 @@
+//! Drops rows before an exchange that a join after it would find no match for.
+//!
+//! It is only ever a saving: without the memory for the keys, or if most rows pass, it does nothing.
+
+use std::sync::Arc;
+
+use arrow_buffer::BooleanBuffer;
+use firesteel_expr::Projection;
+use firesteel_plan::memory::Reservation;
+use firesteel_plan::{self as plan, Batch, Expr, KeySet, Result, integer_values, non_null_integers};
+
+use crate::build::{self, bare_column, malformed, output_fields, with_columns_of};
+use crate::operator::{BoxedOperator, Context, Operator};
+use crate::shared::shared_table;
+
+/// After a batch of which most rows pass, this many batches go untested.
+const UNTESTED_BATCHES: u32 = 31;
+/// What a key takes while the set is made: its place in a growing list, and its bits.
+const BYTES_PER_KEY: usize = 32;
+
+pub struct KeyFilter {
+    input: BoxedOperator,
+    key: Projection,
+    key_column: Option<usize>,
+    /// Until the set is made.
+    source: Option<Source>,
+    wanted: Option<Arc<KeySet>>,
+    untested_batches: u32,
+    memory: Reservation,
+}
+
+struct Source {
+    rows: BoxedOperator,
+    key: Vec<Expr>,
+    broadcast: u64,
+    context: Arc<Context>,
+}
+
+impl KeyFilter {
+    pub fn new(
+        plan: &plan::KeyFilter,
+        inputs: &[plan::Operator],
+        needed: Vec<bool>,
+        context: &Arc<Context>,
+    ) -> Result<Self> {
+        let (Some(key), Some(wanted_key), Some(broadcast), [rows, wanted]) =
+            (&plan.key, &plan.wanted_key, plan.broadcast, inputs)
+        else {
+            return Err(malformed("key filter"));
+        };
+        let wanted_columns = with_columns_of(vec![false; output_fields(wanted).len()], [wanted_key])?;
+        let source = Source {
+            rows: build::operator(wanted, wanted_columns, context)?,
+            key: vec![wanted_key.clone()],
+            broadcast: broadcast.id,
+            context: Arc::clone(context),
+        };
+        Ok(Self {
+            input: build::operator(rows, with_columns_of(needed, [key])?, context)?,
+            key: Projection::compile(std::slice::from_ref(key), context.spark())?,
+            key_column: bare_column(key),
+            source: Some(source),
+            wanted: None,
+            untested_batches: 0,
+            memory: context.pool.reservation(),
+        })
+    }
+}
+
+impl Source {
+    /// The executor's set, or else one of this task's own, which `memory` then covers.
+    fn key_set(mut self, memory: &mut Reservation) -> Result<Option<Arc<KeySet>>> {
+        let (context, key, mut own) = (Arc::clone(&self.context), self.key.clone(), None);
+        let shared = shared_table(self.broadcast, &key, &context, || {
+            let set = self.load(memory)?;
+            memory.shrink_to(0);
+            let Some(set) = set else { return Ok(None) };
+            context.pool.trim();
+            if context.host.keep_shared_table(self.broadcast, set.bytes() as u64)? {
+                return Ok(Some(set));
+            }
+            own = memory.try_grow_modestly(set.bytes())?.then_some(set);
+            Ok(None)
+        })?;
+        Ok(shared.or(own))
+    }
+
+    fn load(&mut self, memory: &mut Reservation) -> Result<Option<Arc<KeySet>>> {
+        let (mut key, mut keys) = (Projection::compile(&self.key, self.context.spark())?, Vec::new());
+        while let Some(batch) = self.rows.next()? {
+            if !memory.try_grow_modestly((keys.len() + batch.rows) * BYTES_PER_KEY)? {
+                return Ok(None);
+            }
+            keys.extend_from_slice(
+                &non_null_integers(&key.evaluate(&batch)?[0]).ok_or_else(|| malformed("key"))?,
+            );
+        }
+        Ok(Some(Arc::new(KeySet::new(&keys))))
+    }
+}
+
+impl Operator for KeyFilter {
+    fn next(&mut self) -> Result<Option<Batch>> {
+        if let Some(source) = self.source.take() {
+            self.wanted = source.key_set(&mut self.memory)?;
+            if let Some(column) = self.key_column {
+                self.input.require_keys(column, &|| self.wanted.clone());
+            }
+        }
+        while let Some(batch) = self.input.next()? {
+            let (Some(wanted), 0) = (&self.wanted, self.untested_batches) else {
+                self.untested_batches = self.untested_batches.saturating_sub(1);
+                return Ok(Some(batch));
+            };
+            let keys = integer_values(&self.key.evaluate(&batch)?[0]).ok_or_else(|| malformed("key"))?;
+            let passed = BooleanBuffer::collect_bool(keys.len(), |row| wanted.may_contain(keys[row]));
+            match passed.count_set_bits() {
+                0 => {}
+                passing if passing * 4 > batch.rows * 3 => {
+                    self.untested_batches = UNTESTED_BATCHES;
+                    return Ok(Some(batch));
+                }
+                _ => return batch.filter(&passed).map(Some),
+            }
+        }
+        Ok(None)
+    }
+
+    fn require_keys(&mut self, column: usize, keys: &dyn Fn() -> Option<Arc<KeySet>>) {
+        self.input.require_keys(column, keys);
+    }
+}
