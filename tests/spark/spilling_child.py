@@ -32,7 +32,9 @@ def positions(ordered):
 
 
 def aggregate(spark, rows):
-    groups = padded(spark, rows).union(padded(spark, rows // 10)).groupBy("pad").agg(f.sum("id").alias("total"))
+    groups = (
+        padded(spark, rows).union(padded(spark, rows // 10)).groupBy("pad").agg(f.sum("id").alias("total"))
+    )
     return groups.agg(f.count("*"), f.sum("total"))
 
 
@@ -94,7 +96,9 @@ def run_workloads(spark, rows):
 def task_metrics(spark):
     store = spark._jsc.sc().statusStore()
     spark._jsc.sc().listenerBus().waitUntilEmpty()
-    stages = store.stageList(None, False, False, spark.sparkContext._gateway.new_array(spark._jvm.double, 0), None)
+    stages = store.stageList(
+        None, False, False, spark.sparkContext._gateway.new_array(spark._jvm.double, 0), None
+    )
     stages = [stages.apply(index) for index in range(stages.size())]
     return {
         "spilled": sum(stage.diskBytesSpilled() for stage in stages),
@@ -123,7 +127,9 @@ def look_at_spills(spark, rows):
         report.write_text(json.dumps({"files": len(contents), "plain": plain}))
         raise RuntimeError("the task fails while its files are open")
 
-    error = support.answer(spark, lambda: unshuffled_sort(spark, rows).rdd.mapPartitions(look).toDF("id LONG"))
+    error = support.answer(
+        spark, lambda: unshuffled_sort(spark, rows).rdd.mapPartitions(look).toDF("id LONG")
+    )
     assert "while its files are open" in error.message, error.message
     assert_nothing_held(spark)
     return json.loads(report.read_text()) | {"left": len(spill_files(pid, folder))}

@@ -85,7 +85,8 @@ def test_shuffled_join_builds_on_the_smaller_side(spark, kind, hint, left, side,
 @pytest.mark.parametrize("condition", ["keys", "residual"])
 @pytest.mark.parametrize(
     ("kind", "side"),
-    [(kind, "Right") for kind in TYPES if kind not in ("RIGHT", "FULL")] + [("INNER", "Left"), ("RIGHT", "Left")],
+    [(kind, "Right") for kind in TYPES if kind not in ("RIGHT", "FULL")]
+    + [("INNER", "Left"), ("RIGHT", "Left")],
 )
 def test_broadcast_join(spark, kind, side, condition):
     hint = f"BROADCAST({side[0].lower()})"
@@ -124,7 +125,9 @@ def test_keys(spark, kind, hint, condition):
 @pytest.mark.parametrize("wanted", ["true", "k IS NOT NULL", "id > 1000"])
 def test_not_in(spark, wanted):
     with conf(spark, {AQE: False}):
-        assert "null-aware" in run(spark, f"SELECT * FROM big WHERE k NOT IN (SELECT k FROM small WHERE {wanted})")
+        assert "null-aware" in run(
+            spark, f"SELECT * FROM big WHERE k NOT IN (SELECT k FROM small WHERE {wanted})"
+        )
 
 
 @pytest.mark.parametrize("kind", ["LEFT", "FULL", "ANTI"])

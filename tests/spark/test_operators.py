@@ -180,7 +180,9 @@ def test_unsupported_expression_costs_only_its_operator(spark):
 
 
 def test_window_reads_a_native_sort(spark):
-    plan = run(spark, "SELECT id, rank() OVER (PARTITION BY k ORDER BY s) FROM t", stays=["Window", "Project"])
+    plan = run(
+        spark, "SELECT id, rank() OVER (PARTITION BY k ORDER BY s) FROM t", stays=["Window", "Project"]
+    )
     assert "Window has no native counterpart" in plan
 
 
@@ -243,7 +245,9 @@ def test_cached_table(spark):
     finally:
         cached.unpersist(blocking=True)
     with conf(spark, {"spark.firesteel.enabled": False}):
-        want = spark.sql("SELECT k, max(total) FROM (SELECT k, sum(id) total FROM t GROUP BY k, s) GROUP BY k")
+        want = spark.sql(
+            "SELECT k, max(total) FROM (SELECT k, sum(id) total FROM t GROUP BY k, s) GROUP BY k"
+        )
         assert rows == sorted(want.collect(), key=str)
 
 

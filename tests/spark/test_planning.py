@@ -90,7 +90,10 @@ def test_bucketed_join_needs_no_shuffle(spark, either_planner):
 
 
 def test_sorted_buckets_need_no_sort(spark):
-    settings = {"spark.sql.legacy.bucketedTableScan.outputOrdering": True, "spark.firesteel.operator.join": False}
+    settings = {
+        "spark.sql.legacy.bucketedTableScan.outputOrdering": True,
+        "spark.firesteel.operator.join": False,
+    }
     with conf(spark, NO_BROADCAST | settings):
         frame = ran(spark, "SELECT count(*), sum(a.id) FROM buckets a JOIN buckets b USING (k)")
     assert nodes(frame, "SortMergeJoinExec")

@@ -46,7 +46,9 @@ object Settings {
     )
 
   val KeyFilterMinScanSize: Setting[Long] =
-    new Setting("spark.firesteel.keyFilter.minScanSize", 32L << 20, "a size such as 32m")(JavaUtils.byteStringAsBytes)
+    new Setting("spark.firesteel.keyFilter.minScanSize", 32L << 20, "a size such as 32m")(
+      JavaUtils.byteStringAsBytes
+    )
 
   /** `name` is as in docs/operators.md. */
   def expression(name: String): Setting[Boolean] =

@@ -12,7 +12,11 @@ import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.catalyst.plans.logical.Statistics
-import org.apache.spark.sql.catalyst.plans.physical.{BroadcastMode, BroadcastPartitioning, Partitioning}
+import org.apache.spark.sql.catalyst.plans.physical.{
+  BroadcastMode,
+  BroadcastPartitioning,
+  Partitioning
+}
 import org.apache.spark.sql.execution.{LeafExecNode, SparkPlan}
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, BroadcastExchangeLike}
 import org.apache.spark.sql.execution.firesteel.ExchangeInternals
@@ -91,11 +95,13 @@ final case class FiresteelBroadcastExchangeExec(mode: BroadcastMode, child: Spar
     copy(child = newChild)
 
   private def collectBlocks(): BroadcastBlocks = {
-    val collected = Fragments.blocks(child).map(b => (b.data.getBytes, b.rows.toLong, b.size)).collect()
+    val collected =
+      Fragments.blocks(child).map(b => (b.data.getBytes, b.rows.toLong, b.size)).collect()
     val (rows, bytes) = (collected.map(_._2).sum, collected.map(_._3).sum)
     metrics("numOutputRows").add(rows)
     metrics("dataSize").add(bytes)
-    val (maxRows, maxBytes) = (FiresteelBroadcastExchangeExec.MaxRows, SparkLine.maxBroadcastBytes(conf))
+    val (maxRows, maxBytes) =
+      (FiresteelBroadcastExchangeExec.MaxRows, SparkLine.maxBroadcastBytes(conf))
     if (rows >= maxRows) throw ExchangeInternals.tooManyRows(maxRows, rows)
     if (bytes >= maxBytes) throw ExchangeInternals.tooManyBytes(maxBytes, bytes)
     new BroadcastBlocks(collected.map(_._1))
@@ -128,6 +134,9 @@ private final case class DecodedBroadcast(
   override protected def doExecuteColumnar(): RDD[ColumnarBatch] = {
     val broadcast = source()
     val once = sparkContext.parallelize(Seq(0), 1)
-    Fragments.decode(once.flatMap(_ => broadcast.value.blocks.iterator.map(ByteBuffer.wrap)), output)
+    Fragments.decode(
+      once.flatMap(_ => broadcast.value.blocks.iterator.map(ByteBuffer.wrap)),
+      output
+    )
   }
 }

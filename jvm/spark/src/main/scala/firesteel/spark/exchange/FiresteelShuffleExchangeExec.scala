@@ -28,7 +28,8 @@ final case class FiresteelShuffleExchangeExec(
 
   private lazy val writeMetrics =
     SQLShuffleWriteMetricsReporter.createShuffleWriteMetrics(sparkContext)
-  private lazy val readMetrics = SQLShuffleReadMetricsReporter.createShuffleReadMetrics(sparkContext)
+  private lazy val readMetrics =
+    SQLShuffleReadMetricsReporter.createShuffleReadMetrics(sparkContext)
 
   override lazy val metrics: Map[String, SQLMetric] = writeMetrics ++ readMetrics ++ Map(
     "dataSize" -> SQLMetrics.createSizeMetric(sparkContext, "data size"),
@@ -83,7 +84,9 @@ final case class FiresteelShuffleExchangeExec(
   }
 
   @transient private lazy val batches =
-    getShuffleRDD(Array.tabulate[ShufflePartitionSpec](numPartitions)(i => CoalescedPartitionSpec(i, i + 1)))
+    getShuffleRDD(
+      Array.tabulate[ShufflePartitionSpec](numPartitions)(i => CoalescedPartitionSpec(i, i + 1))
+    )
 
   override protected def doExecuteColumnar(): RDD[ColumnarBatch] = batches
 

@@ -19,15 +19,20 @@ import org.apache.spark.sql.types.{StructField, StructType}
  * @param isOrderSensitive
  *   whether a row's partition depends on the order of the input
  */
-private[exchange] final case class Partitioned(blocks: RDD[Block], partitions: Int, isOrderSensitive: Boolean)
+private[exchange] final case class Partitioned(
+    blocks: RDD[Block],
+    partitions: Int,
+    isOrderSensitive: Boolean
+)
 
 /** Spark's ways of partitioning, in the native plan's terms. */
 private[exchange] object Partitionings {
 
   def obstacle(partitioning: Partitioning, conf: SQLConf): Option[String] = partitioning match {
     case SinglePartition | _: RoundRobinPartitioning => None
-    case hash: HashPartitioning   => hash.expressions.flatMap(keyObstacle(_, conf)).headOption
-    case range: RangePartitioning => range.ordering.flatMap(o => keyObstacle(o.child, conf)).headOption
+    case hash: HashPartitioning => hash.expressions.flatMap(keyObstacle(_, conf)).headOption
+    case range: RangePartitioning =>
+      range.ordering.flatMap(o => keyObstacle(o.child, conf)).headOption
     case other => Some(s"${other.getClass.getSimpleName} is not supported")
   }
 

@@ -27,7 +27,8 @@ private object RangeBounds {
     if (ranges <= 1) Array.empty
     else {
       val keys = BindReferences.bindReferences(order.map(_.child), child.output)
-      val size = math.min(child.conf.rangeExchangeSampleSizePerPartition * 1.0 * ranges, MaxSampleSize)
+      val size =
+        math.min(child.conf.rangeExchangeSampleSizePerPartition * 1.0 * ranges, MaxSampleSize)
       val weighted = ArrayBuffer.empty[(InternalRow, Float)]
       for (sample <- samples(child.executeColumnar(), keys, size); key <- sample.keys) {
         weighted += key -> sample.rows.toFloat / sample.keys.length
@@ -41,7 +42,11 @@ private object RangeBounds {
       else ExchangeInternals.rangeBounds(weighted, count, new InterpretedOrdering(ofKeys))
     }
 
-  private def samples(input: RDD[ColumnarBatch], keys: Seq[Expression], size: Double): Seq[Sample] = {
+  private def samples(
+      input: RDD[ColumnarBatch],
+      keys: Seq[Expression],
+      size: Double
+  ): Seq[Sample] = {
     def draw(sizes: Map[Int, Int]): Map[Int, Sample] = {
       val partitions = sizes.keys.toVector
       val job = (task: TaskContext, batches: Iterator[ColumnarBatch]) =>

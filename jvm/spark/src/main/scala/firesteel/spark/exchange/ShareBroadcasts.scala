@@ -26,7 +26,8 @@ object ShareBroadcasts extends Rule[SparkPlan] {
     plan.transformAllExpressionsWithPruning(_.containsPattern(IN_SUBQUERY_EXEC)) {
       case test: InSubqueryExec =>
         test.plan match {
-          case keys @ SubqueryBroadcastExec(_, _, _, copy: BroadcastExchangeExec) if hasNativeTwin(copy) =>
+          case keys @ SubqueryBroadcastExec(_, _, _, copy: BroadcastExchangeExec)
+              if hasNativeTwin(copy) =>
             val native = FiresteelBroadcastExchangeExec(copy.mode, columnar(copy.child))
             test.withNewPlan(keys.copy(child = native))
           case _ => test

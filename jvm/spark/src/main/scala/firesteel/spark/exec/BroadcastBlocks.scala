@@ -3,7 +3,9 @@ package firesteel.spark.exec
 import java.lang.ref.Reference
 
 /** The value of a native broadcast. Spark closes it when it drops it from memory. */
-final class BroadcastBlocks(val blocks: Array[Array[Byte]]) extends Serializable with AutoCloseable {
+final class BroadcastBlocks(val blocks: Array[Array[Byte]])
+    extends Serializable
+    with AutoCloseable {
   // Null after deserialization.
   @transient private var watchers: List[Reference[_]] = _
 

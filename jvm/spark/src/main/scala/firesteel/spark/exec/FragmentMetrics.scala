@@ -20,7 +20,12 @@ private final class FragmentMetrics(
     deferred: Option[SQLMetric]
 ) extends Serializable {
 
-  def record(task: TaskContext, totals: Metrics, work: OperatorMetrics, deferredRows: Long): Unit = {
+  def record(
+      task: TaskContext,
+      totals: Metrics,
+      work: OperatorMetrics,
+      deferredRows: Long
+  ): Unit = {
     work.getOperatorsList.forEach { operator =>
       rows(operator.getId).foreach(_.add(operator.getOutputRows))
       times(operator.getId).foreach(_.add(operator.getNanoseconds))

@@ -58,7 +58,8 @@ private final class FragmentRDD(
     val tables = inputs.collect { case BroadcastInput(source, Some(key)) => key -> source.value }
     val host = new TaskHost(task, splits, records, expressions, runtime.memory.open(task, tables))
     // Protobuf merges messages that follow each other, so the operators need no parsing here.
-    val ofTask = Fragment.newBuilder.setPartition(own.index).setEncryptSpills(runtime.encryptsSpills)
+    val ofTask =
+      Fragment.newBuilder.setPartition(own.index).setEncryptSpills(runtime.encryptsSpills)
     val plan = Array.concat(fragment, ofTask.build.toByteArray)
     val batches =
       try new FragmentIterator(plan, host, outputTypes, metrics)

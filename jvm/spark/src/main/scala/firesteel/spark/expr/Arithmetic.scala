@@ -44,7 +44,9 @@ private[expr] object Arithmetic extends Family("Arithmetic") {
   always[BitwiseOr]("|", "bits_or")
   always[BitwiseXor]("^", "bits_xor")
   always[BitwiseNot]("~", "bits_not")
-  entry[BitwiseCount]("bit_count", OfNumbers) { case e if isNumber(e.child) => Native("bits_count") }
+  entry[BitwiseCount]("bit_count", OfNumbers) {
+    case e if isNumber(e.child) => Native("bits_count")
+  }
   always[ShiftLeft]("shiftleft", "bits_left")
   always[ShiftRight]("shiftright", "bits_right")
   always[ShiftRightUnsigned]("shiftrightunsigned", "bits_right_unsigned")

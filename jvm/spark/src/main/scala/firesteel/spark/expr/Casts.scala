@@ -15,9 +15,9 @@ private[expr] object Casts extends Family("Casts") {
   }
 
   private def keepsValue(from: DataType, to: DataType): Boolean = (from, to) match {
-    case (StringType, BinaryType) | (BinaryType, StringType) => true
+    case (StringType, BinaryType) | (BinaryType, StringType)               => true
     case (YearMonthIntervalType(_, end), YearMonthIntervalType(_, newEnd)) => newEnd >= end
-    case (DayTimeIntervalType(_, end), DayTimeIntervalType(_, newEnd)) => newEnd >= end
+    case (DayTimeIntervalType(_, end), DayTimeIntervalType(_, newEnd))     => newEnd >= end
     case _ => DataType.equalsStructurally(from, to, ignoreNullability = true)
   }
 

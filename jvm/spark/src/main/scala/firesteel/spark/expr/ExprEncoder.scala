@@ -33,7 +33,7 @@ final class ExprEncoder {
       typed.setCall(builder).build
     }
     node match {
-      case Alias(child, _)       => encodeNode(child, input)
+      case Alias(child, _)        => encodeNode(child, input)
       case column: BoundReference => typed.setColumn(column.ordinal).build
       case column: Attribute =>
         val position = input.indexOf(column.exprId)

@@ -48,9 +48,10 @@ object Expressions {
           case Left(reason) => Some(reason)
           case Right((entry, _)) if !Settings.expression(entry.name).in(conf) =>
             Some(s"${Settings.expression(entry.name).key} is false")
-          case Right((_, SameAs(other)))          => obstacle(other, conf, levels)
-          case Right((_, NativeOn(_, arguments))) => among(arguments).orElse(typeObstacle(node.dataType))
-          case Right((_, _: Native))              => among(node.children).orElse(typeObstacle(node.dataType))
+          case Right((_, SameAs(other))) => obstacle(other, conf, levels)
+          case Right((_, NativeOn(_, arguments))) =>
+            among(arguments).orElse(typeObstacle(node.dataType))
+          case Right((_, _: Native)) => among(node.children).orElse(typeObstacle(node.dataType))
         }
     }
   }

@@ -58,7 +58,13 @@ private[expr] abstract class Family(val title: String) {
   )(translate: PartialFunction[E, Translation]): Unit = {
     val kind = classTag[E].runtimeClass
     val untyped = translate.asInstanceOf[PartialFunction[Expression, Translation]]
-    table += Entry(kind.getName, if (name.isEmpty) kind.getSimpleName else name, sql, limits, untyped)
+    table += Entry(
+      kind.getName,
+      if (name.isEmpty) kind.getSimpleName else name,
+      sql,
+      limits,
+      untyped
+    )
   }
 
   /** An expression that is always a plain call of `function`. */

@@ -61,8 +61,8 @@ private[expr] object HostExpressions {
     }
     dataType match {
       case _ if literal.getValueCase == Literal.ValueCase.VALUE_NOT_SET => null
-      case BooleanType                                       => literal.getBoolean
-      case ByteType                                          => literal.getInteger.toByte
+      case BooleanType                                                  => literal.getBoolean
+      case ByteType                                                     => literal.getInteger.toByte
       case ShortType                                         => literal.getInteger.toShort
       case IntegerType | DateType | _: YearMonthIntervalType => literal.getInteger.toInt
       case FloatType                                         => literal.getReal.toFloat

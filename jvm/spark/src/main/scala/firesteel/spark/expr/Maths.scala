@@ -7,14 +7,20 @@ import org.apache.spark.sql.types.LongType
 private[expr] object Maths extends Family("Rounding and maths") {
   private def fewPlaces = "to between -18 and 38 places"
 
-  entry[Round]("round", fewPlaces) { case e if hasFewPlaces(e) => Native("round", ansiIf(e.ansiEnabled)) }
+  entry[Round]("round", fewPlaces) {
+    case e if hasFewPlaces(e) => Native("round", ansiIf(e.ansiEnabled))
+  }
   entry[BRound]("bround", fewPlaces) {
     case e if hasFewPlaces(e) => Native("round_half_even", ansiIf(e.ansiEnabled))
   }
   entry[RoundFloor]("floor(x, places)", fewPlaces) { case e if hasFewPlaces(e) => Native("floor") }
   entry[RoundCeil]("ceil(x, places)", fewPlaces) { case e if hasFewPlaces(e) => Native("ceil") }
-  entry[Floor]("floor") { case e => if (e.child.dataType == LongType) SameAs(e.child) else Native("floor") }
-  entry[Ceil]("ceil, ceiling") { case e => if (e.child.dataType == LongType) SameAs(e.child) else Native("ceil") }
+  entry[Floor]("floor") { case e =>
+    if (e.child.dataType == LongType) SameAs(e.child) else Native("floor")
+  }
+  entry[Ceil]("ceil, ceiling") { case e =>
+    if (e.child.dataType == LongType) SameAs(e.child) else Native("ceil")
+  }
   always[Rint]("rint", "rint")
   always[Signum]("sign, signum", "sign")
   always[Sqrt]("sqrt", "sqrt")

@@ -47,7 +47,9 @@ private[expr] object Strings extends Family("Strings") {
   always[StringTrimRight]("rtrim", "trim_right")
   always[Upper]("upper, ucase", "upper")
   always[Lower]("lower, lcase", "lower")
-  entry[Reverse]("reverse", "on strings") { case e if e.dataType == StringType => Native("reverse") }
+  entry[Reverse]("reverse", "on strings") {
+    case e if e.dataType == StringType => Native("reverse")
+  }
 
   entry[Concat]("concat, ||", "on strings and binaries") {
     case e if e.children.nonEmpty && Seq(StringType, BinaryType).contains(e.dataType) =>
@@ -64,7 +66,10 @@ private[expr] object Strings extends Family("Strings") {
   always[StringLPad]("lpad", "pad_left")
   always[StringRPad]("rpad", "pad_right")
   entry[StaticInvoke]("", name = "ReadSidePadding") {
-    case e if e.staticObject == classOf[CharVarcharCodegenUtils] && e.functionName == "readSidePadding" =>
+    case e
+        if e.staticObject == classOf[
+          CharVarcharCodegenUtils
+        ] && e.functionName == "readSidePadding" =>
       Native("pad_char")
   }
   always[Hex]("hex", "hex")
@@ -75,7 +80,9 @@ private[expr] object Strings extends Family("Strings") {
       patterns: Seq[UTF8String],
       connect: (Expression, Expression) => Expression
   ): SameAs =
-    SameAs(patterns.map(one => new Like(text, Literal(one, StringType)): Expression).reduce(connect))
+    SameAs(
+      patterns.map(one => new Like(text, Literal(one, StringType)): Expression).reduce(connect)
+    )
 
   /**
    * Whether matching bytes gives what Spark's regular expression does. That sees invalid bytes as the
@@ -89,6 +96,6 @@ private[expr] object Strings extends Family("Strings") {
 
   private def isNullArray(value: Expression): Boolean = value match {
     case Literal(null, _: ArrayType) => true
-    case _ => false
+    case _                           => false
   }
 }

@@ -128,7 +128,9 @@ private[expr] object Times extends Family("Dates and timestamps") {
 
   private lazy val Text = new Constant(Some(_))
 
-  private lazy val Zone = new Constant(name => Try(DateTimeUtils.getZoneId(name)).toOption.map(Zones.rules))
+  private lazy val Zone = new Constant(name =>
+    Try(DateTimeUtils.getZoneId(name)).toOption.map(Zones.rules)
+  )
 
   /** Spark numbers a weekday by its first date in 1970. */
   private lazy val Weekday = new Constant(name =>
@@ -144,14 +146,20 @@ private[expr] object Times extends Family("Dates and timestamps") {
 
   /** Gives the first of a unit's spellings. */
   private def units(spellings: String*) = new Constant(name =>
-    spellings.map(_.split(' ')).find(_.contains(name.toUpperCase(Locale.ROOT))).map(all => Literal(all.head))
+    spellings
+      .map(_.split(' '))
+      .find(_.contains(name.toUpperCase(Locale.ROOT)))
+      .map(all => Literal(all.head))
   )
 
   private lazy val Writable = patterns("yyyy|yy|M{1,4}|dd?|E{1,4}|HH?|mm?|ss?|S{1,6}", _ => true)
 
   private lazy val Readable = patterns(
     "yyyy|MM|dd|HH|mm|ss",
-    fields => (3 to 6).exists(n => fields.sorted == Seq("yyyy", "MM", "dd", "HH", "mm", "ss").take(n).sorted)
+    fields =>
+      (3 to 6).exists(n =>
+        fields.sorted == Seq("yyyy", "MM", "dd", "HH", "mm", "ss").take(n).sorted
+      )
   )
 
   /** Matches patterns of separators and of runs of one letter that match `field`. */

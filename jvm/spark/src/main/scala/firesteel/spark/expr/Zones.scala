@@ -29,7 +29,8 @@ private[expr] object Zones {
   private def encode(zone: ZoneId): Literal = {
     val rules = zone.getRules
     val history = rules.getTransitions
-    val lastListed = if (history.isEmpty) Instant.EPOCH else history.get(history.size - 1).getInstant
+    val lastListed =
+      if (history.isEmpty) Instant.EPOCH else history.get(history.size - 1).getInstant
     val repeatsFrom = lastListed.plus(Margin)
     val end = repeatsFrom.plus(Cycle).plus(Margin)
     val beginning = Instant.EPOCH.minus(Cycle)
@@ -38,7 +39,10 @@ private[expr] object Zones {
       .takeWhile(change => change != null && change.getInstant.isBefore(end))
       .flatMap(change => Seq(change.toEpochSecond, change.getOffsetAfter.getTotalSeconds.toLong))
     val words =
-      Array(repeatsFrom.getEpochSecond, rules.getOffset(beginning).getTotalSeconds.toLong) ++ changes
+      Array(
+        repeatsFrom.getEpochSecond,
+        rules.getOffset(beginning).getTotalSeconds.toLong
+      ) ++ changes
     val bytes = ByteBuffer.allocate(8 * words.length).order(ByteOrder.LITTLE_ENDIAN)
     bytes.asLongBuffer.put(words)
     Literal(bytes.array)

@@ -32,7 +32,10 @@ final case class FiresteelAwaitKeysExec(left: SparkPlan, right: SparkPlan) exten
 
   override protected def doExecute(): RDD[InternalRow] = left.execute()
 
-  override protected def withNewChildrenInternal(newLeft: SparkPlan, newRight: SparkPlan): SparkPlan =
+  override protected def withNewChildrenInternal(
+      newLeft: SparkPlan,
+      newRight: SparkPlan
+  ): SparkPlan =
     copy(left = newLeft, right = newRight)
 }
 
@@ -61,7 +64,8 @@ object FiresteelAwaitKeysExec {
     plan.transformUp { case FiresteelAwaitKeysExec(scan, _) => scan }
 }
 
-private final case class FiresteelPauseExec(child: SparkPlan)(end: CompletableFuture[Unit]) extends BroadcastExchangeLike {
+private final case class FiresteelPauseExec(child: SparkPlan)(end: CompletableFuture[Unit])
+    extends BroadcastExchangeLike {
   @transient private lazy val idle: CompletableFuture[Broadcast[Any]] = {
     QueryActivity.of(sparkContext).completeWhenIdle(end)
     end.thenApply(_ => null)

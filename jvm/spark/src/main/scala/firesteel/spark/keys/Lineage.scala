@@ -20,12 +20,12 @@ private[keys] object Lineage {
   def origin(node: SparkPlan, column: Attribute, index: Int): Option[Attribute] = {
     val child = node.children(index)
     def among(columns: Seq[Expression], wanted: Attribute) = columns.collectFirst {
-      case same: Attribute if same.exprId == wanted.exprId => same
+      case same: Attribute if same.exprId == wanted.exprId                      => same
       case alias @ Alias(copied: Attribute, _) if alias.exprId == wanted.exprId => copied
     }
     node match {
       case _ if !node.expressions.forall(_.deterministic) => None
-      case project: ProjectExec => among(project.projectList, column)
+      case project: ProjectExec                           => among(project.projectList, column)
       case groups: BaseAggregateExec =>
         among(groups.resultExpressions, column).flatMap(among(groups.groupingExpressions, _))
       case _: UnionExec => child.output.lift(node.output.indexWhere(_.exprId == column.exprId))
@@ -37,36 +37,41 @@ private[keys] object Lineage {
 
   /** The nodes that `column` comes through, from `node` down, with its name in each. */
   def path(node: SparkPlan, column: Attribute): List[(SparkPlan, Attribute)] = {
-    val below = node.children.indices.flatMap(index => origin(node, column, index).map(node.children(index) -> _))
+    val below = node.children.indices.flatMap(index =>
+      origin(node, column, index).map(node.children(index) -> _)
+    )
     (node, column) :: (below match {
       case Seq((child, copied)) if !node.isInstanceOf[UnionExec] => path(child, copied)
-      case _ => Nil
+      case _                                                     => Nil
     })
   }
 
   /** The leaves that `column` comes from. */
   def leaves(node: SparkPlan, column: Attribute): Seq[SparkPlan] =
     if (node.children.isEmpty) Seq(node)
-    else node.children.indices.flatMap(index => origin(node, column, index).toList.flatMap(leaves(node.children(index), _)))
+    else
+      node.children.indices.flatMap(index =>
+        origin(node, column, index).toList.flatMap(leaves(node.children(index), _))
+      )
 
   /** Whether `node` itself drops rows, other than for being NULL. */
   def selects(node: SparkPlan): Boolean = {
     def isSelective(condition: Expression): Boolean = condition match {
       case And(left, right) => isSelective(left) || isSelective(right)
-      case other => !other.isInstanceOf[IsNotNull]
+      case other            => !other.isInstanceOf[IsNotNull]
     }
     node match {
-      case FilterExec(condition, _) => isSelective(condition)
+      case FilterExec(condition, _)          => isSelective(condition)
       case FiresteelFilterExec(condition, _) => isSelective(condition)
-      case join: BaseJoinExec => join.joinType == LeftSemi
-      case _ => node.isInstanceOf[FiresteelKeyFilterExec]
+      case join: BaseJoinExec                => join.joinType == LeftSemi
+      case _                                 => node.isInstanceOf[FiresteelKeyFilterExec]
     }
   }
 
   /** As `exists`, but also inside stages. */
   def anywhere(plan: SparkPlan)(test: SparkPlan => Boolean): Boolean = plan.exists {
-    case stage: QueryStageExec => anywhere(stage.plan)(test)
+    case stage: QueryStageExec      => anywhere(stage.plan)(test)
     case reused: ReusedExchangeExec => anywhere(reused.child)(test)
-    case node => test(node)
+    case node                       => test(node)
   }
 }

@@ -24,13 +24,21 @@ final class StageKeys private (@transient private val stage: QueryStageExec, col
 
   @transient val broadcast: SparkPlan =
     if (Exchanges.isBroadcast(stage)) stage
-    else FiresteelBroadcastExchangeExec(IdentityBroadcastMode, FiresteelProjectExec(Seq(column), inFewTasks))
+    else
+      FiresteelBroadcastExchangeExec(
+        IdentityBroadcastMode,
+        FiresteelProjectExec(Seq(column), inFewTasks)
+      )
 
   private def inFewTasks: SparkPlan = {
     val partitions = stage.outputPartitioning.numPartitions
     val step = (partitions - 1) / stage.session.sparkContext.defaultParallelism + 1
-    val ranges = (0 until partitions by step).map(start => (start, math.min(start + step, partitions)))
-    AQEShuffleReadExec(stage, ranges.map { case (start, end) => CoalescedPartitionSpec(start, end, 0L) })
+    val ranges =
+      (0 until partitions by step).map(start => (start, math.min(start + step, partitions)))
+    AQEShuffleReadExec(
+      stage,
+      ranges.map { case (start, end) => CoalescedPartitionSpec(start, end, 0L) }
+    )
   }
 
   override def equals(other: Any): Boolean = other match {

@@ -46,7 +46,8 @@ private final class OffHeapPool(manager: TaskMemoryManager)
 
 /** The part of Spark's off-heap pool that outlives tasks. */
 private final class OffHeapStorage extends MemoryPool {
-  override def tryTake(bytes: Long): Boolean = SparkInternals.takeOffHeapStorage(SparkEnv.get, bytes)
+  override def tryTake(bytes: Long): Boolean =
+    SparkInternals.takeOffHeapStorage(SparkEnv.get, bytes)
 
   override def giveBack(bytes: Long): Unit =
     Option(SparkEnv.get).foreach(SparkInternals.giveBackOffHeapStorage(_, bytes))

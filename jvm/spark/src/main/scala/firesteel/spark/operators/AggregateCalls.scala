@@ -38,7 +38,7 @@ object AggregateCalls {
   /** The arguments of `call`, evaluated only for the rows that `filter` accepts. */
   def guarded(call: Call, filter: Option[Expression]): Seq[Expression] = call.arguments.map {
     case leaf: LeafExpression => leaf
-    case value => filter.fold(value)(If(_, value, Literal(null, value.dataType)))
+    case value                => filter.fold(value)(If(_, value, Literal(null, value.dataType)))
   }
 
   def merges(call: AggregateExpression): Boolean = call.mode == PartialMerge || call.mode == Final

@@ -5,7 +5,11 @@ import firesteel.spark.exec.{FragmentBuilder, FragmentMetrics, NativeExec}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.physical.{Partitioning, UnknownPartitioning}
 import org.apache.spark.sql.execution.{FilterExec, OrderPreservingUnaryExecNode}
-import org.apache.spark.sql.execution.{PartitioningPreservingUnaryExecNode, SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.execution.{
+  PartitioningPreservingUnaryExecNode,
+  SparkPlan,
+  UnaryExecNode
+}
 import org.apache.spark.sql.execution.metric.SQLMetric
 
 /** Keeps the rows that meet `condition`. */
@@ -23,7 +27,8 @@ final case class FiresteelFilterExec(condition: Expression, child: SparkPlan)
   override lazy val metrics: Map[String, SQLMetric] = FragmentMetrics.evaluating(sparkContext)
 
   /** What `FilterExec` evaluates, in its order. A row stops at the first that is not true. */
-  def steps: Seq[Expression] = if (conf.wholeStageEnabled) generatedSteps else {
+  def steps: Seq[Expression] = if (conf.wholeStageEnabled) generatedSteps
+  else {
     val shared = SharedSubexpressions.of(Seq(condition), conf)
     shared.map(value => Or(IsNull(value), Literal.TrueLiteral)) :+ condition
   }
@@ -67,7 +72,9 @@ final case class FiresteelProjectExec(projectList: Seq[NamedExpression], child: 
 
   override def describe(fragment: FragmentBuilder): Operator.Builder = {
     val project = fragment.projection(projectList, child.output)
-    SharedSubexpressions.of(projectList, conf).foreach(value => project.addFirst(fragment.encode(value, child.output)))
+    SharedSubexpressions
+      .of(projectList, conf)
+      .foreach(value => project.addFirst(fragment.encode(value, child.output)))
     fragment.operator(output, fragment.input(child)).setProject(project)
   }
 
@@ -91,7 +98,9 @@ final case class FiresteelExpandExec(
 
   override def describe(fragment: FragmentBuilder): Operator.Builder = {
     val expand = Expand.newBuilder
-    projections.foreach(columns => expand.addProjections(fragment.projection(columns, child.output)))
+    projections.foreach(columns =>
+      expand.addProjections(fragment.projection(columns, child.output))
+    )
     fragment.operator(output, fragment.input(child)).setExpand(expand)
   }
 

@@ -26,7 +26,8 @@ final class FiresteelExtensions extends (SparkSessionExtensions => Unit) {
   private def prepare(plan: SparkPlan, conf: SQLConf): SparkPlan =
     new ReplaceOperators(conf).prepare(new KeyFilters(KeyFilters.removeAll(plan), conf).placed)
 
-  private def replace(plan: SparkPlan, conf: SQLConf): SparkPlan = new ReplaceOperators(conf).replace(plan)
+  private def replace(plan: SparkPlan, conf: SQLConf): SparkPlan =
+    new ReplaceOperators(conf).replace(plan)
 }
 
 /** Replaces the scans, and then does one `step` with the operators. It can run twice. */

@@ -24,9 +24,11 @@ private[spark] object Joins {
       input(left, BuildLeft),
       input(right, BuildRight),
       isBroadcast = broadcastSide(join).isDefined,
-      isNullAware = Some(join).collect { case hash: BroadcastHashJoinExec => hash }
+      isNullAware = Some(join)
+        .collect { case hash: BroadcastHashJoinExec => hash }
         .exists(_.isNullAwareAntiJoin),
-      isSkewJoin = Some(join).collect { case shuffled: ShuffledJoin => shuffled }
+      isSkewJoin = Some(join)
+        .collect { case shuffled: ShuffledJoin => shuffled }
         .exists(_.isSkewJoin)
     )
   }

@@ -58,10 +58,10 @@ private final class OperatorSupport(conf: SQLConf) {
   }
 
   private def ownObstacle(plan: SparkPlan): Option[String] = plan match {
-    case FilterExec(condition, child) => expressions(FiresteelFilterExec(condition, child).steps)
-    case project: ProjectExec         => expressions(project.projectList)
-    case expand: ExpandExec           => expressions(expand.projections.flatten)
-    case sort: SortExec               => order(sort.sortOrder)
+    case FilterExec(condition, child)   => expressions(FiresteelFilterExec(condition, child).steps)
+    case project: ProjectExec           => expressions(project.projectList)
+    case expand: ExpandExec             => expressions(expand.projections.flatten)
+    case sort: SortExec                 => order(sort.sortOrder)
     case top: TakeOrderedAndProjectExec => order(top.sortOrder).orElse(expressions(top.projectList))
     case node: BaseAggregateExec        => aggregate(node)
     case node: BaseJoinExec             => join(node)
@@ -83,7 +83,9 @@ private final class OperatorSupport(conf: SQLConf) {
         val types = function.children.map(_.dataType.catalogString).mkString(", ")
         Some(s"the aggregate function ${function.prettyName}($types) is not supported")
       case Some(native) =>
-        val inputs = if (AggregateCalls.merges(call)) Nil else AggregateCalls.guarded(native, call.filter) ++ call.filter.toList
+        val inputs =
+          if (AggregateCalls.merges(call)) Nil
+          else AggregateCalls.guarded(native, call.filter) ++ call.filter.toList
         val result = if (isFinal) Seq(AggregateCalls.finalValue(function)) else Nil
         firstOf(function.aggBufferAttributes ++ inputs ++ result)(Expressions.obstacle(_, conf))
     }

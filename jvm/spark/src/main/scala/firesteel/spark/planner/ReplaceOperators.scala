@@ -26,7 +26,8 @@ private final class ReplaceOperators(conf: SQLConf) {
     def visit(node: SparkPlan, inherited: Option[String]): SparkPlan = {
       val reason = decide(node, inherited)
       val visited = node.mapChildren(visit(_, pinBelow(node, inherited)))
-      if (node.isInstanceOf[BroadcastExchangeExec]) visited else reason.fold(visited)(mark(visited, _))
+      if (node.isInstanceOf[BroadcastExchangeExec]) visited
+      else reason.fold(visited)(mark(visited, _))
     }
     visit(plan, None)
   }
@@ -34,7 +35,11 @@ private final class ReplaceOperators(conf: SQLConf) {
   /** For a plan that is about to run, or one adaptive stage. */
   def replace(plan: SparkPlan): SparkPlan = convert(plan, None, None)
 
-  private def convert(node: SparkPlan, parent: Option[SparkPlan], pin: Option[String]): SparkPlan = {
+  private def convert(
+      node: SparkPlan,
+      parent: Option[SparkPlan],
+      pin: Option[String]
+  ): SparkPlan = {
     val reason = decide(node, pin)
     val children = node.children.map(convert(_, Some(node), pinBelow(node, pin)))
     val converted = convertNode(node, children, reason)
@@ -64,7 +69,7 @@ private final class ReplaceOperators(conf: SQLConf) {
           replacement
         // Nothing here was ever going to be native, so there is nothing to explain.
         case Some(DoesNotPay) if !children.exists(_.exists(concernsFiresteel)) => sparks
-        case Some(obstacle)                                                    => mark(sparks, obstacle)
+        case Some(obstacle) => mark(sparks, obstacle)
       }
     }
   }
@@ -101,14 +106,14 @@ private final class ReplaceOperators(conf: SQLConf) {
   private def native(node: SparkPlan, inputs: Seq[SparkPlan]): SparkPlan = {
     val child = inputs.head
     node match {
-      case filter: FilterExec     => FiresteelFilterExec(filter.condition, child)
-      case project: ProjectExec   => FiresteelProjectExec(project.projectList, child)
-      case expand: ExpandExec     => FiresteelExpandExec(expand.projections, expand.output, child)
-      case local: LocalLimitExec  => FiresteelLimitExec(local.limit, 0, child)
-      case all: GlobalLimitExec   => FiresteelLimitExec(all.limit, all.offset, child)
-      case _: UnionExec           => FiresteelUnionExec(inputs)
-      case fewer: CoalesceExec    => FiresteelCoalesceExec(fewer.numPartitions, child)
-      case sort: SortExec         => FiresteelSortExec(sort.sortOrder, sort.global, child)
+      case filter: FilterExec    => FiresteelFilterExec(filter.condition, child)
+      case project: ProjectExec  => FiresteelProjectExec(project.projectList, child)
+      case expand: ExpandExec    => FiresteelExpandExec(expand.projections, expand.output, child)
+      case local: LocalLimitExec => FiresteelLimitExec(local.limit, 0, child)
+      case all: GlobalLimitExec  => FiresteelLimitExec(all.limit, all.offset, child)
+      case _: UnionExec          => FiresteelUnionExec(inputs)
+      case fewer: CoalesceExec   => FiresteelCoalesceExec(fewer.numPartitions, child)
+      case sort: SortExec        => FiresteelSortExec(sort.sortOrder, sort.global, child)
       case top: TakeOrderedAndProjectExec => topK(top, child)
       case aggregate: BaseAggregateExec   => FiresteelAggregateExec.of(aggregate, child)
       case join: BaseJoinExec             => Joins.native(join, child, inputs(1))
@@ -171,7 +176,7 @@ private object ReplaceOperators {
 
   /** Stateful operators, and the stream's progress, count on the operators that Spark planned. */
   private def streaming(node: SparkPlan): Option[String] = node match {
-    case _: FilterExec | _: ProjectExec => None
+    case _: FilterExec | _: ProjectExec                        => None
     case _ if node.exists(_.logicalLink.exists(_.isStreaming)) => Some("it is part of a stream")
     case _                                                     => None
   }

@@ -81,9 +81,10 @@ private[spark] object ReadFailure {
     (failure.kind, details) match {
       case (FAILURE_KIND_BAD_FOOTER | FAILURE_KIND_NO_FIELD_IDS, _) =>
         opening(new RuntimeException(message))
-      case (FAILURE_KIND_BAD_DATA, _)                => decoding(failure)
+      case (FAILURE_KIND_BAD_DATA, _) => decoding(failure)
       // Only Spark 3.5 refuses these.
-      case (FAILURE_KIND_TYPE_MISMATCH, "INT96" :: _ | _ :: "UTC" :: _) if requestedType(schema, column) == TimestampNTZType =>
+      case (FAILURE_KIND_TYPE_MISMATCH, "INT96" :: _ | _ :: "UTC" :: _)
+          if requestedType(schema, column) == TimestampNTZType =>
         decoding(new RuntimeException(message))
       case (FAILURE_KIND_TYPE_MISMATCH, stored :: _) => mismatch(stored)
       case (FAILURE_KIND_SHAPE_MISMATCH, stored :: _) =>
