@@ -1,15 +1,18 @@
-"""Runs stock Spark and Firesteel side by side, checks that their results agree and prints ratios."""
+"""Runs stock Spark, Firesteel and its peers side by side, checks their results and prints ratios."""
 
 import argparse
 import os
 import platform
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import pyspark
 
-from bench import datasets
-from bench.harness import ENGINES, compare
+from bench import chart, datasets, engines
+from bench.engines import Engine
+from bench.harness import compare
 from bench.job import Job, Work
 
 LINEITEM_WORK = (
@@ -20,38 +23,55 @@ TRAINING_SETS = ("embeddings", "wide-tall")
 TRAINING_HEAP_MB = 4096
 SCAN_WORK = (*(work.name for work in LINEITEM_WORK), *TRAINING_SETS)
 TPCH_QUERIES = tuple(str(number) for number in range(1, 23))
+TINY_WORK = (
+    Work("filter", "SELECT n_name FROM nation WHERE n_regionkey = 1"),
+    Work("aggregate", "SELECT n_regionkey, count(*) FROM nation GROUP BY 1"),
+    Work("join", "SELECT n_name, r_name FROM nation JOIN region ON n_regionkey = r_regionkey"),
+)
+
+Jobs = Iterator[tuple[Job, list[Engine]]]
 
 
-def scan_jobs(args: argparse.Namespace) -> Iterator[Job]:
+def scan_jobs(args: argparse.Namespace) -> Jobs:
     if works := [work for work in LINEITEM_WORK if work.name in args.work]:
         tables = {"lineitem": datasets.tpch(args.scale, regenerate=args.regenerate)["lineitem"]}
-        yield Job(works, tables, tables, args.repeats, equal_memory(args.memory), settings(args))
+        yield Job(works, tables, tables, args.repeats, args.cores, dict(args.conf)), chosen_engines(args)
     for name in TRAINING_SETS:
         if name in args.work:
             folder = datasets.training_set(name, args.training_scale, regenerate=args.regenerate)
             work = Work(name, datasets.training_query(), expected=datasets.training_answer(folder))
+            small = [replace(engine, memory_mb=TRAINING_HEAP_MB) for engine in chosen_engines(args)]
             # The question is whether it finishes at all, so it runs once, cold.
-            yield Job(
-                [work], {"t": folder}, None, 1, dict.fromkeys(ENGINES, TRAINING_HEAP_MB), settings(args)
-            )
+            yield Job([work], {"t": folder}, None, 1, args.cores, dict(args.conf)), small
 
 
-def tpch_jobs(args: argparse.Namespace) -> Iterator[Job]:
+def tpch_jobs(args: argparse.Namespace) -> Jobs:
     works = [Work(f"q{number}", datasets.tpch_query(int(number), args.scale)) for number in args.queries]
     tables = datasets.tpch(args.scale, regenerate=args.regenerate)
     warm_up = datasets.tpch(min(args.scale, 1))
-    chosen = {"spark.sql.shuffle.partitions": str(4 * args.cores)} | settings(args)
-    yield Job(works, tables, warm_up, args.repeats, equal_memory(args.memory), chosen)
+    yield Job(works, tables, warm_up, args.repeats, args.cores, join_settings(args)), chosen_engines(args)
 
 
-def equal_memory(gigabytes: float) -> dict[str, int]:
-    """Firesteel's default budget is half its heap, so two thirds as heap gives the same total."""
-    total = int(gigabytes * 1024)
-    return {"spark": total, "firesteel": total * 2 // 3}
+def tpcds_jobs(args: argparse.Namespace) -> Jobs:
+    works = [Work(name, text, compares_count_only=True) for name, text in datasets.tpcds_queries().items()]
+    tables = datasets.tpcds(args.scale)
+    yield Job(works, tables, tables, args.repeats, args.cores, join_settings(args)), chosen_engines(args)
 
 
-def settings(args: argparse.Namespace) -> dict[str, str]:
-    return {"spark.master": f"local[{args.cores}]"} | dict(args.conf)
+def tiny_jobs(args: argparse.Namespace) -> Jobs:
+    tables = {name: path for name, path in datasets.tpch(0.01).items() if name in ("nation", "region")}
+    job = Job(list(TINY_WORK), tables, tables, args.repeats, args.cores, dict(args.conf), args.repeats)
+    yield job, chosen_engines(args)
+
+
+def join_settings(args: argparse.Namespace) -> dict[str, str]:
+    return {"spark.sql.shuffle.partitions": str(4 * args.cores)} | dict(args.conf)
+
+
+def chosen_engines(args: argparse.Namespace) -> list[Engine]:
+    total = int(args.memory * 1024)
+    other = [engines.plugin("plugin", args.plugin, args.plugin_conf, total)] if args.plugin else []
+    return [engines.named(name, total) for name in args.engines] + other
 
 
 def subset_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -80,17 +100,26 @@ def parse_arguments() -> argparse.Namespace:
     scan.add_argument("--training-scale", type=float, default=1, help="multiplies the training sets' rows")
 
     tpch = suites.add_parser("tpch", help="the 22 TPC-H queries", formatter_class=style)
-    tpch.set_defaults(jobs=tpch_jobs, repeats=1)
+    tpch.set_defaults(jobs=tpch_jobs, repeats=2, engines=engines.NAMES)
     tpch.add_argument("--queries", type=subset_of(TPCH_QUERIES), default=TPCH_QUERIES, help="such as 1,6,18")
 
-    for suite in (scan, tpch):
-        add = suite.add_argument
-        add("--scale", type=float, default=10, help="TPC-H scale factor")
-        add("--engines", type=subset_of(ENGINES), default=",".join(ENGINES), help="in the order to run them")
+    tpcds = suites.add_parser("tpcds", help="the TPC-DS queries", formatter_class=style)
+    tpcds.set_defaults(jobs=tpcds_jobs, repeats=1, scale=1)
+
+    tiny = suites.add_parser("tiny", help="fixed costs: queries of a few rows", formatter_class=style)
+    tiny.set_defaults(jobs=tiny_jobs, repeats=100)
+
+    for suite in (scan, tpch, tpcds, tiny):
+        add, default = suite.add_argument, suite.get_default
+        add("--scale", type=float, default=default("scale") or 10, help="scale factor")
+        add("--engines", type=subset_of(engines.NAMES), default=default("engines") or "spark,firesteel", help="in the order to run them")
         add("--repeats", type=int, help="timed runs of each work")
         add("--cores", type=int, default=2, help="task threads")
-        add("--memory", type=float, default=12, metavar="GB", help="heap plus native budget")
-        add("--conf", type=setting, action="append", default=[], metavar="KEY=VALUE", help="for both engines")
+        add("--memory", type=float, default=12, metavar="GB", help="heap plus native memory")
+        add("--conf", type=setting, action="append", default=[], metavar="KEY=VALUE", help="for all engines")
+        add("--plugin", type=Path, metavar="JAR", help="another accelerator, as one more column")
+        add("--plugin-conf", type=setting, action="append", default=[], metavar="KEY=VALUE", help="for that one")
+        add("--chart", type=Path, metavar="SVG", help="draw the totals")
         add("--regenerate", action="store_true", help="write the data again")
 
     args = parser.parse_args()
@@ -106,7 +135,10 @@ def main() -> int:
         f"{platform.system()} {platform.machine()}, load average {os.getloadavg()[0]:.1f}",
         flush=True,
     )
-    outcomes = [compare(job, args.engines) for job in args.jobs(args)]
+    outcomes = [compare(job, chosen) for job, chosen in args.jobs(args)]
+    if args.chart and outcomes[0]:
+        title = f"Total time at scale factor {args.scale:g}, {args.cores} cores, Spark {pyspark.__version__}"
+        args.chart.write_text(chart.draw(title, outcomes[0]))
     return 0 if all(outcomes) else 1
 
 

@@ -1,5 +1,7 @@
 """What one JVM is asked to do, and what it reports."""
 
+import resource
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +15,8 @@ class Work:
     discard: bool = False
     # The right rows, where stock Spark cannot be relied on to give them.
     expected: list[Any] | None = None
+    # For queries whose LIMIT may cut through tied rows.
+    compares_count_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,8 +27,9 @@ class Job:
     tables: dict[str, str]
     warm_up_tables: dict[str, str] | None
     repeats: int
-    heap_mb: dict[str, int]
+    cores: int
     settings: dict[str, str] = field(default_factory=dict)
+    warm_up_repeats: int = 1
 
 
 @dataclass
@@ -33,6 +38,7 @@ class Measurement:
     rows: list[Any] | None = None
     failure: str | None = None
     peak_native_bytes: int | None = None
+    shuffle_bytes: int = 0
 
 
 @dataclass
@@ -41,3 +47,8 @@ class Report:
 
     measurements: dict[str, Measurement] = field(default_factory=dict)
     peak_resident_bytes: int | None = None
+    start_seconds: float | None = None
+
+
+def peak_resident_bytes(who: int) -> int:
+    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -2,17 +2,23 @@
 
 import json
 import pickle
+import re
 import resource
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 import support
-from bench.job import Job, Measurement, Report, Work
+from bench import duck
+from bench.engines import Engine
+from bench.job import Job, Measurement, Report, Work, peak_resident_bytes
 from support.answers import executed_plan
 from support.parity import has_stock_scan
 from support.session import LOCAL, native_library
@@ -24,12 +30,23 @@ class WorkFailed(Exception):
 
 def main(job_file: Path, report_file: Path) -> None:
     engine, job = pickle.loads(job_file.read_bytes())
-    spark = support.start_session(_settings(engine, job))
-    report = Report()
+    if engine.name == "duckdb":
+        report_file.write_bytes(pickle.dumps(duck.run(job, engine)))
+    else:
+        _run_spark(engine, job, report_file)
+
+
+def _run_spark(chosen: Engine, job: Job, report_file: Path) -> None:
+    engine, start = chosen.name, time.perf_counter()
+    own = {"spark.master": f"local[{job.cores}]", "spark.driver.memory": f"{chosen.memory_mb}m"}
+    spark = support.start_session(LOCAL | own | dict(chosen.settings) | job.settings)
+    spark.sql("SELECT 1").collect()
+    report = Report(start_seconds=time.perf_counter() - start)
     if job.warm_up_tables:
         _register(spark, job.warm_up_tables)
-        for work in job.works:
-            _run(spark, engine, work)
+        for work in job.works * job.warm_up_repeats:
+            with suppress(WorkFailed):
+                _run(spark, engine, work)
     _register(spark, job.tables)
     for work in job.works:
         try:
@@ -42,11 +59,10 @@ def main(job_file: Path, report_file: Path) -> None:
     report_file.write_bytes(pickle.dumps(report))
 
 
-def _settings(engine: str, job: Job) -> dict[str, str]:
-    settings = LOCAL | {"spark.driver.memory": f"{job.heap_mb[engine]}m"}
-    if engine == "firesteel":
-        settings |= {"spark.jars": str(support.plugin_jar()), "spark.plugins": "firesteel.FiresteelPlugin"}
-    return settings | job.settings
+def _shuffled_bytes(spark: SparkSession) -> int:
+    jsc: Any = spark._jsc
+    jsc.sc().listenerBus().waitUntilEmpty()
+    return int(jsc.sc().statusStore().executorSummary("driver").totalShuffleWrite())
 
 
 def _register(spark: SparkSession, tables: Mapping[str, str]) -> None:
@@ -58,41 +74,44 @@ def _measure(spark: SparkSession, engine: str, work: Work, repeats: int) -> Meas
     result = Measurement()
     if engine == "firesteel":
         native_library(spark, "resetPeak")
-    answers = []
+    answers, shuffled = [], _shuffled_bytes(spark)
     for _ in range(repeats):
-        start = time.perf_counter()
-        answers.append(_run(spark, engine, work))
-        result.seconds.append(time.perf_counter() - start)
+        rows, seconds = _run(spark, engine, work)
+        answers.append([[len(rows)]] if work.compares_count_only else rows)
+        result.seconds.append(seconds)
+    result.shuffle_bytes = (_shuffled_bytes(spark) - shuffled) // repeats
     if engine == "firesteel":
         result.peak_native_bytes = support.native_memory(spark).peakHeapBytes()
     if work.discard:
-        answers = [_collect(spark, engine, f"SELECT count(*), sum(hash(*)) FROM ({work.sql})")]
+        answers = [_run(spark, engine, Work("", f"SELECT count(*), sum(hash(*)) FROM ({work.sql})"))[0]]
     result.rows, *others = (sorted(rows, key=json.dumps) for rows in answers)
     if any(rows != result.rows for rows in others):
         raise WorkFailed("the repeats gave different rows")
     return result
 
 
-def _run(spark: SparkSession, engine: str, work: Work) -> list[Any]:
-    if not work.discard:
-        return _collect(spark, engine, work.sql)
-    frame = spark.sql(work.sql)
+def _run(spark: SparkSession, engine: str, work: Work) -> tuple[list[Any], float]:
+    """The rows, and the seconds from the SQL text to the last of them."""
+    start, rows = time.perf_counter(), []
+    try:
+        frame = spark.sql(work.sql)
+        if work.discard:
+            frame.write.format("noop").mode("overwrite").save()
+        else:
+            rows = frame.collect()
+    except (PySparkException, Py4JJavaError) as error:
+        print(error, file=sys.stderr)
+        raise WorkFailed("out of memory" if "OutOfMemoryError" in str(error) else "failed") from None
+    seconds = time.perf_counter() - start
     _check_plan(engine, executed_plan(frame))
-    frame.write.format("noop").mode("overwrite").save()
-    return []
-
-
-def _collect(spark: SparkSession, engine: str, sql: str) -> list[Any]:
-    answer = support.answer(spark, sql)
-    if answer.rows is None:
-        print(answer.message, file=sys.stderr)
-        raise WorkFailed("out of memory" if "OutOfMemoryError" in answer.message else answer.error)
-    _check_plan(engine, answer.plan)
-    return answer.rows
+    return support.plain(rows), seconds
 
 
 def _check_plan(engine: str, plan: str) -> None:
-    if engine == "firesteel" and (has_stock_scan(plan) or not support.is_native(plan)):
+    # Adaptive execution replaces all that it finds to be empty.
+    is_empty = not support.is_native(plan) and re.search("EmptyRelation|LocalTableScan", plan)
+    is_native = not has_stock_scan(plan) and (support.is_native(plan) or is_empty)
+    if (engine == "firesteel" and not is_native) or (engine == "comet" and "Comet" not in plan):
         print(plan, file=sys.stderr)
         raise WorkFailed("not native")
 
@@ -103,7 +122,7 @@ def _stop_and_get_peak(spark: SparkSession) -> int:
     spark.stop()
     gateway.proc.stdin.close()
     gateway.proc.wait()
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return peak_resident_bytes(resource.RUSAGE_CHILDREN)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import pytest
-from pyspark.sql.functions import col
 
 from bench import datasets
 from support import STOCK, answer, assert_native, cache_folder, conf
@@ -74,11 +73,7 @@ def queries(spark):
 def create_views(spark):
     tables = datasets.tpcds(1)
     for table, path in tables.items():
-        frame = spark.read.parquet(path)
-        # Query 30 knows this column by an older name.
-        if table == "customer":
-            frame = frame.withColumn("c_last_review_date", col("c_last_review_date_sk"))
-        frame.createOrReplaceTempView(table)
+        spark.read.parquet(path).createOrReplaceTempView(table)
     return tables
 
 

@@ -34,8 +34,28 @@ impl Counting {
             if live > self.peak_bytes() {
                 self.peak.fetch_max(live, Relaxed);
             }
+            #[cfg(target_os = "linux")]
+            if new >= HUGE_BLOCK_BYTES {
+                ask_for_huge_pages(block, new);
+            }
         }
         block
+    }
+}
+
+/// From this size on, page faults and address translation are much of a hash table's cost.
+#[cfg(target_os = "linux")]
+const HUGE_BLOCK_BYTES: usize = 4 << 20;
+
+/// Only advice, which the system may ignore.
+#[cfg(target_os = "linux")]
+#[cold]
+fn ask_for_huge_pages(block: *mut u8, length: usize) {
+    // Advising only the inner pages would split the mapping, which `realloc` then could not move.
+    // SAFETY: `sysconf` reads a constant. The advice changes no contents, and the block's pages exist.
+    unsafe {
+        let before = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::madvise(block.wrapping_sub(before).cast(), before + length, libc::MADV_HUGEPAGE);
     }
 }
 

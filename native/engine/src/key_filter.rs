@@ -4,7 +4,6 @@
 
 use std::sync::Arc;
 
-use arrow_buffer::BooleanBuffer;
 use firesteel_expr::Projection;
 use firesteel_plan::memory::Reservation;
 use firesteel_plan::{self as plan, Batch, Expr, KeySet, Result, integer_values, non_null_integers};
@@ -113,7 +112,7 @@ impl Operator for KeyFilter {
                 return Ok(Some(batch));
             };
             let keys = integer_values(&self.key.evaluate(&batch)?[0]).ok_or_else(|| malformed("key"))?;
-            let passed = BooleanBuffer::collect_bool(keys.len(), |row| wanted.may_contain(keys[row]));
+            let passed = wanted.may_contain(&keys);
             match passed.count_set_bits() {
                 0 => {}
                 passing if passing * 4 > batch.rows * 3 => {

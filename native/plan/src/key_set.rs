@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use arrow_array::{Array, ArrayRef};
-use arrow_buffer::{ArrowNativeType, ScalarBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 
 /// An exact bitmap may take this many bits for each key, or this many in all.
@@ -16,7 +16,8 @@ pub struct KeySet {
     min: i64,
     max: i64,
     is_exact: bool,
-    /// One bit for each value from `min` on, or a Bloom filter whose length is a power of two.
+    /// One bit for each value from `min` on and then an empty word, which stands for all other
+    /// values. Or else a Bloom filter whose length is a power of two.
     words: Vec<u64>,
 }
 
@@ -27,7 +28,7 @@ pub fn raw_values<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
 }
 
 /// The values of an array that holds integers of up to 64 bits, under whatever name.
-pub fn integer_values(array: &ArrayRef) -> Option<ScalarBuffer<i64>> {
+pub fn integer_values(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
     fn widen<T: ArrowNativeType + Into<i64>>(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
         Some(raw_values::<T>(array).iter().map(|&value| value.into()).collect())
     }
@@ -61,7 +62,7 @@ impl KeySet {
             min,
             max,
             is_exact,
-            words: vec![0; if is_exact { span as usize / 64 + 1 } else { hashed_words }],
+            words: vec![0; if is_exact { span as usize / 64 + 2 } else { hashed_words }],
         };
         for &key in keys {
             let (word, bits) = set.place(key);
@@ -82,11 +83,28 @@ impl KeySet {
         ((hash >> 24) as usize & (self.words.len() - 1), bits)
     }
 
-    /// False only for a value that is no key.
-    #[inline]
-    pub fn may_contain(&self, value: i64) -> bool {
-        let (word, bits) = self.place(value);
-        self.words.get(word).is_some_and(|word| word & bits == bits)
+    /// Unset only for values that are no key.
+    pub fn may_contain(&self, values: &[i64]) -> BooleanBuffer {
+        #[inline(always)]
+        fn test(values: &[i64], bit: impl Fn(i64) -> u64) -> Vec<u64> {
+            values
+                .chunks(64)
+                .map(|chunk| chunk.iter().rfold(0, |word, &value| word << 1 | bit(value)))
+                .collect()
+        }
+        let answers = if self.is_exact {
+            let last = self.words.len() - 1;
+            test(values, |value| {
+                let offset = value.wrapping_sub(self.min) as u64;
+                self.words[last.min((offset / 64) as usize)] >> (offset % 64) & 1
+            })
+        } else {
+            test(values, |value| {
+                let (word, bits) = self.place(value);
+                (self.words[word] & bits == bits).into()
+            })
+        };
+        BooleanBuffer::new(answers.into(), 0, values.len())
     }
 
     /// False only if no key lies in `range`.
@@ -100,5 +118,29 @@ impl KeySet {
     /// Its size in memory.
     pub fn bytes(&self) -> usize {
         size_of_val(self.words.as_slice())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::KeySet;
+
+    #[test]
+    fn a_dense_set_is_exact_and_a_sparse_one_nearly() {
+        for (step, most_strangers) in [(3, 0), (1 << 40, 50)] {
+            let keys: Vec<i64> = (-500..500).map(|key| key * step).collect();
+            let strangers: Vec<_> = keys.iter().map(|key| key + 1).chain([i64::MIN, i64::MAX]).collect();
+            let set = KeySet::new(&keys);
+            assert_eq!(set.may_contain(&keys).count_set_bits(), keys.len());
+            assert!(set.may_contain(&strangers).count_set_bits() <= most_strangers);
+            assert!(set.may_overlap(0..=0) && !set.may_overlap(500 * step..=i64::MAX));
+        }
+    }
+
+    #[test]
+    fn an_empty_set_contains_nothing() {
+        let set = KeySet::new(&[]);
+        assert_eq!(set.may_contain(&[i64::MIN, 0, i64::MAX]).count_set_bits(), 0);
+        assert!(!set.may_overlap(i64::MIN..=i64::MAX));
     }
 }

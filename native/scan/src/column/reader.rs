@@ -304,7 +304,7 @@ impl Page {
         if leaf.max_repetition > 0 {
             self.consumed += levels;
         }
-        let values = self.definitions.read(&self.bytes, levels, &mut Vec::new())?;
+        let values = self.definitions.skip(&self.bytes, levels)?;
         if leaf.conversion.is_some() { self.values.skip(&self.bytes, values) } else { Ok(()) }
     }
 }

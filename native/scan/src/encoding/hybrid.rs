@@ -53,7 +53,7 @@ impl Hybrid {
         mut count: usize,
         mut sink: impl FnMut(Run) -> Result<()>,
     ) -> Result<()> {
-        let mut scratch = [0; CHUNK];
+        let mut scratch = None;
         while count > 0 {
             self.ensure_run(page)?;
             let mut step = count.min(self.left);
@@ -61,7 +61,7 @@ impl Hybrid {
                 &mut Current::Repeated(value) => sink(Run::Repeated { value, count: step })?,
                 Current::Packed { start, next } => {
                     step = step.min(CHUNK);
-                    let values = &mut scratch[..step];
+                    let values = &mut scratch.get_or_insert_with(|| [0; CHUNK])[..step];
                     bitpack::unpack(&page[*start..], self.width, *next, values);
                     *next += step;
                     sink(Run::Values(values))?;

@@ -54,6 +54,22 @@ impl Levels {
         Ok(Self { max, runs: Hybrid::new(bytes, width(max))?, legacy_bit: None })
     }
 
+    /// As [`Self::read`], without keeping the levels.
+    pub fn skip(&mut self, page: &[u8], count: usize) -> Result<usize> {
+        if self.max == 0 || self.legacy_bit.is_some() {
+            return self.read(page, count, &mut Vec::new());
+        }
+        let (max, mut highest) = (u32::from(self.max), 0);
+        self.runs.read(page, count, |run| {
+            highest += match run {
+                Run::Repeated { value, count } => usize::from(value == max) * count,
+                Run::Values(values) => values.iter().filter(|&&level| level == max).count(),
+            };
+            Ok(())
+        })?;
+        Ok(highest)
+    }
+
     /// Appends `count` levels, and returns how many of them are the highest. A column with only
     /// level 0 appends nothing.
     pub fn read(&mut self, page: &[u8], count: usize, out: &mut Vec<u8>) -> Result<usize> {

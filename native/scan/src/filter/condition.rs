@@ -10,7 +10,7 @@ use arrow_array::types::{Float32Type, Float64Type, Int32Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
-use firesteel_plan::{ColumnTest, FailureKind, KeySet, Result, TestKind, raw_values};
+use firesteel_plan::{ColumnTest, FailureKind, KeySet, Result, TestKind, integer_values, raw_values};
 use memchr::memmem::Finder;
 
 /// Spark sorts NaN above every number, and equal to itself.
@@ -163,8 +163,7 @@ impl Condition {
                     .binary_search(&widen(rank(value)))
                     .is_ok()))
             }
-            Check::JoinKeys(keys) => with_ranks!(array, |values, rank| matching(&values, |value| keys
-                .may_contain(widen(rank(value)) as i64))),
+            Check::JoinKeys(keys) => integer_values(array).map(|values| keys.may_contain(&values)),
             Check::BytesIn(set) => {
                 strings(&|value| set.binary_search_by(|member| member.as_slice().cmp(value)).is_ok())
             }

@@ -46,14 +46,6 @@ private[keys] object Lineage {
     })
   }
 
-  /** The leaves that `column` comes from. */
-  def leaves(node: SparkPlan, column: Attribute): Seq[SparkPlan] =
-    if (node.children.isEmpty) Seq(node)
-    else
-      node.children.indices.flatMap(index =>
-        origin(node, column, index).toList.flatMap(leaves(node.children(index), _))
-      )
-
   /** Whether `node` itself drops rows, other than for being NULL. */
   def selects(node: SparkPlan): Boolean = {
     def isSelective(condition: Expression): Boolean = condition match {

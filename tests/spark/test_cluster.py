@@ -1,0 +1,120 @@
+"""Stock Spark's rows on a standalone cluster: a master, a worker and two executor JVMs, on loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pyspark
+import pytest
+
+from bench import datasets
+from spark.helpers import wait_until
+from support import STOCK, answer, conf, run_in_child, spark_line, support_jar
+from support.session import SHORT_LIVED_JVM
+
+pytestmark = [pytest.mark.full, pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")]
+
+SCALE = 0.02
+TEXTS = [datasets.tpch_query(number, SCALE) for number in (1, 3, 9, 13, 16, 18, 21)]
+
+
+def free_port():
+    with closing(socket.socket()) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with closing(socket.socket()) as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture
+def daemon(tmp_path):
+    """A function that runs a class on Spark's class path until the test ends, and gives its process id."""
+    home = Path(pyspark.__path__[0])
+    env = os.environ | {
+        "SPARK_HOME": str(home),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_SCALA_VERSION": "2.12" if spark_line() == "3.5" else "2.13",
+        "JAVA_TOOL_OPTIONS": f"{SHORT_LIVED_JVM} -Dspark.master.rest.enabled=false",
+    }
+
+    def start(name, *arguments, **variables):
+        log = stack.enter_context((tmp_path / f"{name}.log").open("w"))
+        command = [home / "bin/spark-class", name, *map(str, arguments)]
+        process = subprocess.Popen(command, env=env | variables, stdout=log, stderr=log, start_new_session=True)
+        stack.callback(process.wait)
+        stack.callback(os.killpg, process.pid, signal.SIGKILL)
+        return process.pid
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def cluster(daemon, tmp_path):
+    """The master's URL and the worker's process id."""
+    port, local = free_port(), ["--host", "127.0.0.1", "--webui-port", 0]
+    url = f"spark://127.0.0.1:{port}"
+    daemon("org.apache.spark.deploy.master.Master", *local, "--port", port)
+    wait_until(lambda: is_listening(port), seconds=60)
+    sizes = ["--cores", 2, "--memory", "2g", "--work-dir", tmp_path / "work"]
+    return url, daemon("org.apache.spark.deploy.worker.Worker", *local, *sizes, url)
+
+
+@pytest.fixture(scope="module")
+def stock_rows(spark):
+    tables = datasets.tpch(SCALE)
+    for table, path in tables.items():
+        spark.read.parquet(path).createOrReplaceTempView(table)
+    with conf(spark, STOCK):
+        rows = [answer(spark, text).rows for text in TEXTS]
+    for table in tables:
+        spark.catalog.dropTempView(table)
+    assert all(rows)
+    return rows
+
+
+def drive(jar, url, expression, settings):
+    common = {
+        "spark.master": url,
+        "spark.jars": None,
+        "spark.driver.extraClassPath": None,
+        "spark.executor.cores": "1",
+        "spark.executor.memory": "800m",
+        "spark.executor.extraJavaOptions": SHORT_LIVED_JVM,
+        "spark.sql.shuffle.partitions": "6",
+        "spark.sql.files.maxPartitionBytes": "1m",
+        "spark.sql.autoBroadcastJoinThreshold": "80k",
+        "spark.firesteel.keyFilter.minScanSize": "100k",
+        "spark.ui.liveUpdate.period": "0",
+        "spark.shuffle.io.maxRetries": "0",
+    }
+    script = f"import json\nfrom spark import cluster_child as child\nprint(json.dumps({expression}))"
+    env = {"PYSPARK_SUBMIT_ARGS": f"--jars {jar} pyspark-shell"}
+    return json.loads(run_in_child(script, common | settings, env=env, timeout=600).stdout.splitlines()[-1])
+
+
+def test_same_rows_and_again_with_an_executor_killed(cluster, jar, stock_rows):
+    url, worker = cluster
+    steps = f"child.run_queries(spark, {SCALE}, {TEXTS!r}), child.lose_an_executor(spark, {TEXTS[-1]!r}, {worker})"
+    assert drive(jar, url, f"[{steps}]", {}) == [stock_rows, stock_rows[-1]]
+
+
+def test_external_shuffle_service_and_encryption(daemon, cluster, jar, stock_rows):
+    port = free_port()
+    daemon("firesteel.testing.LoopbackShuffleService", port, SPARK_DIST_CLASSPATH=str(support_jar()))
+    wait_until(lambda: is_listening(port), seconds=60)
+    settings = {
+        "spark.shuffle.service.enabled": "true",
+        "spark.shuffle.service.port": str(port),
+        "spark.shuffle.readHostLocalDisk": "false",
+        "spark.io.encryption.enabled": "true",
+    }
+    assert drive(jar, cluster[0], f"child.run_queries(spark, {SCALE}, {TEXTS!r})", settings) == stock_rows

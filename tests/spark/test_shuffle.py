@@ -1,0 +1,114 @@
+"""The native shuffle partitions as Spark does, takes no more disk, and keeps adaptive execution working."""
+
+from pathlib import Path
+
+import pytest
+from pyspark.sql import functions as f
+
+from spark.helpers import AQE, assert_nothing_held, metrics_of, nodes, save
+from spark.plans import run
+from support import STOCK, answer, conf
+
+ROWS = 20_000
+KEYS = {
+    "tiny": "tinyint(id % 200 - 100)",
+    "i": "if(id % 9 = 0, NULL, hash(id))",
+    "f": "float(array(0D, -0D, double('NaN'), id / 7)[int(id % 4)])",
+    "small": "cast(id / 3 AS DECIMAL(12, 2))",
+    "wide": "cast(xxhash64(id) AS DECIMAL(30, 5))",
+    "s": "if(id % 7 = 0, NULL, repeat('é', int(id % 5)) || id % 50)",
+    "day": "date_add(DATE '2020-01-01', int(id % 900))",
+    "nested": "struct(array(id, NULL), id % 2 = 0 AS even)",
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def table(spark, tmp_path_factory):
+    rows = spark.range(ROWS).selectExpr("id", *(f"{text} AS {name}" for name, text in KEYS.items()))
+    with conf(spark, STOCK):
+        spark.read.parquet(save(rows, tmp_path_factory.mktemp("shuffle") / "t")).createOrReplaceTempView("t")
+    yield
+    spark.catalog.dropTempView("t")
+    assert_nothing_held(spark)
+
+
+def with_partitions(frame):
+    return frame.select("id", f.spark_partition_id().alias("part"))
+
+
+@pytest.mark.parametrize("keys", [["id", "tiny", "i"], ["f"], ["small", "wide"], ["s", "day"], ["nested"]], ids="+".join)
+def test_rows_go_to_sparks_partitions(spark, keys):
+    run(spark, lambda: with_partitions(spark.table("t").where("id < 2000").repartition(13, *keys)), stays=["Project"])
+
+
+def test_sparks_shuffle_meets_a_native_one(spark):
+    settings = {"spark.firesteel.operator.fromRows": False, "spark.sql.autoBroadcastJoinThreshold": -1}
+    with conf(spark, settings | {"spark.sql.shuffle.partitions": 7, AQE: False}):
+        query = "SELECT t.s, r.id FROM t JOIN range(500) r ON t.id = r.id"
+        plan = run(spark, query, stays=["Range", "Exchange", "Sort", "SortMergeJoin", "Project"])
+    assert "FiresteelShuffleExchange" in plan
+
+
+def test_ranges_are_in_order_and_even(spark):
+    frame = with_partitions(spark.table("t").repartitionByRange(5, f.desc("id")))
+    ranges = frame.groupBy("part").agg(f.min("id"), f.max("id"), f.count("*")).orderBy("part").collect()
+    assert [row[2] for row in ranges] == [ROWS - 1] + [row[1] - 1 for row in ranges[:-1]]
+    assert len(ranges) == 5
+    assert all(ROWS / 10 < row[3] < ROWS / 3 for row in ranges)
+
+
+def test_round_robin_ignores_the_order_of_its_input(spark):
+    """A retried task may see its rows in another order, and must deal them out alike."""
+
+    def dealt(order):
+        ordered = spark.table("t").where("id < 3000").rdd.coalesce(1).mapPartitions(order).toDF(spark.table("t").schema)
+        frame = ordered.repartition(4).select("id", "s", "f", f.spark_partition_id().alias("part"))
+        rows = sorted((row.id, row.part) for row in frame.collect())
+        assert len(nodes(frame, "FiresteelShuffleExchangeExec")) == 1
+        return rows
+
+    forwards = dealt(lambda rows: rows)
+    assert forwards == dealt(lambda rows: reversed(list(rows)))
+    assert [part for _, part in forwards].count(0) == 750
+
+
+@pytest.mark.parametrize("partitions", [8, 2000])
+def test_blocks_take_no_more_disk_than_sparks_rows(spark, partitions):
+    def written(settings, kind):
+        with conf(spark, settings | {"spark.sql.shuffle.partitions": partitions}):
+            frame = spark.table("t").repartition("id").select(f.hash("*", f.spark_partition_id() * 0))
+            assert len(frame.collect()) == ROWS
+        (exchange,) = map(metrics_of, nodes(frame, kind))
+        assert exchange["shuffleRecordsWritten"] == ROWS
+        return exchange["shuffleBytesWritten"]
+
+    assert written({}, "FiresteelShuffleExchangeExec") <= written(STOCK, "ShuffleExchangeExec")
+
+
+def test_small_partitions_are_coalesced(spark):
+    with conf(spark, {"spark.sql.shuffle.partitions": 50}):
+        assert "AQEShuffleRead coalesced" in run(spark, "SELECT s, count(*) FROM t GROUP BY s")
+
+
+@pytest.mark.parametrize("limit", [5, ROWS + 1])
+def test_limit_above_an_exchange(spark, limit):
+    got = answer(spark, f"SELECT count(*) FROM (SELECT /*+ REPARTITION(2, id) */ id FROM t LIMIT {limit})")
+    assert got.rows == [[min(limit, ROWS)]]
+    assert "FiresteelShuffleExchange hash" in got.plan
+
+
+def test_damaged_shuffle_file_gives_no_wrong_row(spark):
+    with conf(spark, {AQE: False}):
+        frame = spark.table("t").select("id", "i").repartition(2, "id")
+        rows = frame.collect()
+        (exchange,) = nodes(frame, "FiresteelShuffleExchangeExec")
+        folders = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirs()
+        name = f"*/shuffle_{exchange.shuffleId()}_*.data"
+        (path,) = (path for folder in folders for path in Path(folder.getPath()).glob(name))
+        data = bytearray(path.read_bytes())
+        data[len(data) // 4] ^= 1
+        path.write_bytes(data)
+        again = answer(spark, lambda: frame)
+    # Spark either runs the lost stage again, or gives up.
+    assert again.error is not None or sorted(again.rows, key=str) == sorted(map(list, rows), key=str)
+    assert spark.table("t").count() == ROWS
