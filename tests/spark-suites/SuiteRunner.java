@@ -118,7 +118,7 @@ public final class SuiteRunner implements Reporter {
     failures.forEach(test -> System.out.println("Failed: " + test));
     long nativeCount = count(Outcome.NATIVE);
     System.out.printf(
-        "%d passed, %d of them with a native scan; %d excluded; %d failed%n",
+        "%d passed, %d of them with native code; %d excluded; %d failed%n",
         count(Outcome.PASSED) + nativeCount,
         nativeCount,
         count(Outcome.FAILED) - failures.size(),

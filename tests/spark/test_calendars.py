@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from spark.helpers import reader, save, write
-from support import assert_parity, conf
+from support import ROOT, assert_parity, conf
 
 YEAR_1000_DAYS = -354_285
 YEAR_1000_MICROS = YEAR_1000_DAYS * 86_400_000_000
@@ -45,3 +45,10 @@ def test_foreign_file_follows_the_read_mode(spark, tmp_path, kind, mode):
     if mode != "EXCEPTION":
         unchanged = [YEAR_1000_DAYS if kind == "date" else YEAR_1000_MICROS] in by_setting.rows
         assert unchanged == (mode == "CORRECTED")
+
+
+def test_native_code_knows_from_when_on_spark_rebases_nothing(spark):
+    source = (ROOT / "native/scan/src/convert/calendar.rs").read_text()
+    rebase = spark._jvm.org.apache.spark.sql.catalyst.util.RebaseDateTime
+    assert f"FIRST_MODERN_DAY: i32 = {rebase.lastSwitchJulianDay():_};" in source
+    assert f"FIRST_MODERN_MICROS: i64 = {rebase.lastSwitchJulianTs():_};" in source

@@ -52,7 +52,8 @@ CONDITIONS = {"keys": "l.k = r.k", "residual": "l.k = r.k AND l.id % 3 < r.id % 
 def join_text(kind, left, right, condition, hint=""):
     hint = hint and f"/*+ {hint} */"
     if kind == "EXISTS":
-        return f"SELECT * FROM {left} l WHERE id = 1 OR EXISTS (SELECT {hint} 1 FROM {right} r WHERE {condition})"
+        matches = f"SELECT {hint} 1 FROM {right} r WHERE {condition}"
+        return f"SELECT * FROM {left} l WHERE id = 1 OR EXISTS ({matches})"
     return f"SELECT {hint} * FROM {left} l {kind} JOIN {right} r ON {condition}"
 
 

@@ -51,19 +51,19 @@ def test_helper_thread_keeps_its_batch_until_it_ends(spark, noise):
     assert reader.finish() == str(list(range(100)))
 
 
-def seconds_to_stop(spark, frame, is_working, interrupt):
+def seconds_to_stop(spark, frame, is_working, interrupt, group="doomed"):
     """Cancels the query once it is working, and returns how long its fragments then stayed open."""
     assert_native(frame)
 
     def run():
-        spark.sparkContext.setJobGroup("doomed", "", interruptOnCancel=interrupt)
+        spark.sparkContext.setJobGroup(group, "", interruptOnCancel=interrupt)
         frame.collect()
 
     with ThreadPoolExecutor(1) as background:
         outcome = background.submit(run)
         wait_until(lambda: native_memory(spark).openFragments() > 0 and is_working())
         started = time.monotonic()
-        spark.sparkContext.cancelJobGroup("doomed")
+        spark.sparkContext.cancelJobGroup(group)
         wait_until(lambda: native_memory(spark).openFragments() == 0)
         seconds = time.monotonic() - started
         with pytest.raises(Exception, match="cancelled"):
@@ -93,3 +93,15 @@ def test_kill_while_native_code_finds_no_rows(spark, tmp_path):
     condition = " OR ".join(f"contains(s, 'ab{number}ab')" for number in range(150))
     frame = spark.read.parquet(path).where(condition)
     assert seconds_to_stop(spark, frame, lambda: native_memory(spark).reservedBytes() > 0, False) < 1
+
+
+def test_kill_during_a_join_that_finds_no_rows(spark, noise):
+    rows = spark.read.parquet(noise)
+    few = rows.where("id < 100000").selectExpr("a AS other").hint("broadcast")
+    frame = rows.join(few, rows.a + few.other < 0)
+    assert seconds_to_stop(spark, frame, lambda: is_joining(spark), False, "join") < 1
+
+
+def is_joining(spark):
+    """The join's job comes after that of its broadcast."""
+    return len(spark.sparkContext.statusTracker().getJobIdsForGroup("join")) > 1

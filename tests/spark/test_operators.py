@@ -50,7 +50,8 @@ NATIVE = {
     "filter and project": "SELECT id + 1, s, xs FROM t WHERE k > 2 AND (s = 's1' OR d < 1)",
     "no columns": "SELECT count(*) FROM t WHERE k = 1",
     "functions": """SELECT k, count(*), count(s, d), sum(id), sum(k), sum(m), avg(id), avg(m), min(s), max(s),
-        min(d + 0.0), max(m), try_sum(id), try_avg(m), bool_and(id > 5), count_if(id > 9) FROM t GROUP BY k""",
+        min(d + 0.0), max(m), try_sum(id), try_avg(m), bool_and(id > 5), count_if(id > 9)
+        FROM t GROUP BY k""",
     "moments": "SELECT k, round(var_pop(id), 3), round(stddev_samp(id), 3) FROM t GROUP BY k",
     "first and last": "SELECT id % 1500, first(s), last(k, true) FROM t WHERE id < 1500 GROUP BY 1",
     "float keys": "SELECT d, s, count(*) FROM t GROUP BY d, s",
@@ -59,7 +60,8 @@ NATIVE = {
     "distinct rows": "SELECT DISTINCT k, s FROM t",
     "one distinct": "SELECT k, count(DISTINCT s), sum(m), avg(id), max(s) FROM t GROUP BY k",
     "two distincts": "SELECT k, count(DISTINCT s), sum(DISTINCT m), avg(id) FROM t GROUP BY k",
-    "FILTER": "SELECT k, sum(id) FILTER (WHERE s > 's3'), count(DISTINCT s) FILTER (WHERE d > 0) FROM t GROUP BY k",
+    "FILTER": """SELECT k, sum(id) FILTER (WHERE s > 's3'), count(DISTINCT s) FILTER (WHERE d > 0),
+        sum(id div k) FILTER (WHERE k <> 0) FROM t GROUP BY k""",
     "cube": "SELECT k, s, grouping(k), sum(m) FROM t GROUP BY CUBE (k, s)",
     "subqueries": """SELECT k, sum(id + (SELECT max(k) FROM t)) FROM t WHERE id > (SELECT avg(id) FROM t)
         GROUP BY k""",

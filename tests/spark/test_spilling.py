@@ -1,4 +1,4 @@
-"""Operators finish with the right rows when their data outgrows the budget, and fail well when they cannot."""
+"""Operators finish with the right rows when their data outgrows the budget, or fail with a remedy."""
 
 import json
 import sys

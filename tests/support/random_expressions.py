@@ -68,7 +68,8 @@ _OWN_FORMS = {
     "date": """date_add(<date>, <byte>); date_sub(<date>, <int> % 100000); add_months(<date>, <int> % 1000);
         last_day(<date>); trunc(<date>, 'MONTH'); CAST(<time> AS DATE); CAST(<text> AS DATE)""",
     "time": """CAST(<date> AS TIMESTAMP); CAST(<text> AS TIMESTAMP); date_trunc('DAY', <time>);
-        (<time> + INTERVAL '36' HOUR); timestamp_seconds(<int>); from_utc_timestamp(<time>, 'Asia/Kolkata')""",
+        (<time> + INTERVAL '36' HOUR); timestamp_seconds(<int>);
+        from_utc_timestamp(<time>, 'Asia/Kolkata')""",
 }
 
 
