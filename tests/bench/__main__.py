@@ -112,13 +112,25 @@ def parse_arguments() -> argparse.Namespace:
     for suite in (scan, tpch, tpcds, tiny):
         add, default = suite.add_argument, suite.get_default
         add("--scale", type=float, default=default("scale") or 10, help="scale factor")
-        add("--engines", type=subset_of(engines.NAMES), default=default("engines") or "spark,firesteel", help="in the order to run them")
+        add(
+            "--engines",
+            type=subset_of(engines.NAMES),
+            default=default("engines") or "spark,firesteel",
+            help="in the order to run them",
+        )
         add("--repeats", type=int, help="timed runs of each work")
         add("--cores", type=int, default=2, help="task threads")
         add("--memory", type=float, default=12, metavar="GB", help="heap plus native memory")
         add("--conf", type=setting, action="append", default=[], metavar="KEY=VALUE", help="for all engines")
         add("--plugin", type=Path, metavar="JAR", help="another accelerator, as one more column")
-        add("--plugin-conf", type=setting, action="append", default=[], metavar="KEY=VALUE", help="for that one")
+        add(
+            "--plugin-conf",
+            type=setting,
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="for that one",
+        )
         add("--chart", type=Path, metavar="SVG", help="draw the totals")
         add("--regenerate", action="store_true", help="write the data again")
 

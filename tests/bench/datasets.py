@@ -68,7 +68,9 @@ def tpcds_queries() -> dict[str, str]:
         found = (re.fullmatch(r"tpcds/(q\w+)\.sql", name) for name in archive.namelist())
         texts = {match[1]: archive.read(match[0]).decode() for match in found if match}
     # Query 30 knows this column by an older name.
-    return {name: re.sub(r"c_last_review_date\b", "c_last_review_date_sk", text) for name, text in texts.items()}
+    return {
+        name: re.sub(r"c_last_review_date\b", "c_last_review_date_sk", text) for name, text in texts.items()
+    }
 
 
 def training_set(name: str, scale: float, *, regenerate: bool = False) -> str:

@@ -7,7 +7,9 @@ from bench.engines import Engine
 from bench.job import Measurement, Report
 
 
-def print_table(engines: Sequence[Engine], reports: Mapping[str, Report], verdicts: Mapping[str, tuple[bool, str]]) -> None:
+def print_table(
+    engines: Sequence[Engine], reports: Mapping[str, Report], verdicts: Mapping[str, tuple[bool, str]]
+) -> None:
     """A ratio is an engine's time over Firesteel's."""
     rivals = [name for name in reports if name != "firesteel" and "firesteel" in reports]
 
@@ -15,7 +17,15 @@ def print_table(engines: Sequence[Engine], reports: Mapping[str, Report], verdic
         pairs = [(seconds.get(name), seconds.get("firesteel")) for name in rivals]
         return [f"{theirs / ours:.2f}x" if theirs and ours else "-" for theirs, ours in pairs]
 
-    rows = [["Work", *(f"{name}, s" for name in reports), *(f"vs {name}" for name in rivals), "Native MB", "Result"]]
+    rows = [
+        [
+            "Work",
+            *(f"{name}, s" for name in reports),
+            *(f"vs {name}" for name in rivals),
+            "Native MB",
+            "Result",
+        ]
+    ]
     for work, (right, verdict) in verdicts.items():
         results = {name: report.measurements[work] for name, report in reports.items()}
         native = results["firesteel"].peak_native_bytes if "firesteel" in results else None
@@ -29,7 +39,10 @@ def print_table(engines: Sequence[Engine], reports: Mapping[str, Report], verdic
         ["start-up", *(f"{report.start_seconds:.2f}" if report.start_seconds else "-" for report in every)],
         ["heap MB", *(str(engine.memory_mb) for engine in engines)],
         ["peak RSS MB", *(_megabytes(report.peak_resident_bytes) for report in every)],
-        ["shuffle MB", *(_megabytes(sum(m.shuffle_bytes for m in report.measurements.values())) for report in every)],
+        [
+            "shuffle MB",
+            *(_megabytes(sum(m.shuffle_bytes for m in report.measurements.values())) for report in every),
+        ],
     ]
     widths = [max(len(row[column]) for row in rows if column < len(row)) for column in range(len(rows[0]))]
     print()

@@ -56,7 +56,11 @@ def lose_an_executor(spark, text, worker_pid):
 
 def executor_pid(worker_pid, executor_id):
     """Among the children of the worker that the test started."""
-    children = [pid for task in Path(f"/proc/{worker_pid}/task").iterdir() for pid in (task / "children").read_text().split()]
+    children = [
+        pid
+        for task in Path(f"/proc/{worker_pid}/task").iterdir()
+        for pid in (task / "children").read_text().split()
+    ]
     wanted = f"\0--executor-id\0{executor_id}\0"
     (pid,) = (pid for pid in children if wanted in Path(f"/proc/{pid}/cmdline").read_text())
     return int(pid)

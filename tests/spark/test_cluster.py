@@ -48,7 +48,9 @@ def daemon(tmp_path):
     def start(name, *arguments, **variables):
         log = stack.enter_context((tmp_path / f"{name}.log").open("w"))
         command = [home / "bin/spark-class", name, *map(str, arguments)]
-        process = subprocess.Popen(command, env=env | variables, stdout=log, stderr=log, start_new_session=True)
+        process = subprocess.Popen(
+            command, env=env | variables, stdout=log, stderr=log, start_new_session=True
+        )
         stack.callback(process.wait)
         stack.callback(os.killpg, process.pid, signal.SIGKILL)
         return process.pid
@@ -103,7 +105,8 @@ def drive(jar, url, expression, settings):
 
 def test_same_rows_and_again_with_an_executor_killed(cluster, jar, stock_rows):
     url, worker = cluster
-    steps = f"child.run_queries(spark, {SCALE}, {TEXTS!r}), child.lose_an_executor(spark, {TEXTS[-1]!r}, {worker})"
+    steps = f"""child.run_queries(spark, {SCALE}, {TEXTS!r}),
+        child.lose_an_executor(spark, {TEXTS[-1]!r}, {worker})"""
     assert drive(jar, url, f"[{steps}]", {}) == [stock_rows, stock_rows[-1]]
 
 

@@ -11,6 +11,7 @@ from pyspark.sql import functions as f
 from spark.helpers import AQE, assert_nothing_held, explain, metrics_of, nodes, tables, wait_until, write
 from spark.plans import left_to_spark, operators, run
 from support import STOCK, answer, assert_parity, assert_same, conf, native_memory
+from support.session import native_library
 
 BROADCAST_LIMIT = "spark.sql.autoBroadcastJoinThreshold"
 
@@ -268,3 +269,17 @@ def test_table_is_kept_between_tasks_and_freed_with_its_broadcast(spark):
     exchange.relationFuture().get().unpersist(True)
     exchange.relationFuture().get().destroy()
     wait_until(lambda: native_memory(spark).heapBytes() < kept - rows * 16)
+
+
+@pytest.mark.parametrize("hint", ["BROADCAST(docs)", "BROADCAST(copies)"])
+def test_one_large_row_that_matches_many_is_repeated_in_small_batches(spark, tmp_path, hint):
+    texts = ["x" * 600_000 if row == 7 else "y" for row in range(20_000)]
+    docs = write(
+        tmp_path / "docs.parquet", {"k": list(range(len(texts))), "doc": texts}, use_dictionary=False
+    )
+    copies = write(tmp_path / "copies.parquet", {"k": [7] * 4000, "id": list(range(4000))})
+    native_library(spark, "resetPeak")
+    query = f"""SELECT /*+ {hint} */ count(*), max(octet_length(doc) + id)
+        FROM parquet.`{copies}` copies JOIN parquet.`{docs}` docs USING (k)"""
+    run(spark, query)
+    assert native_memory(spark).peakHeapBytes() - native_memory(spark).heapBytes() < 64 << 20

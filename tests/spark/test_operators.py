@@ -285,3 +285,21 @@ def test_metrics(spark):
     assert (filtered["numOutputRows"], final["numOutputRows"]) == (ROWS // 2, 8)
     assert filtered["nativeTime"] > 0
     assert (final["spillSize"], final["deferredRows"]) == (0, 0)
+
+
+def test_union_of_many_children_that_are_partitioned_alike(spark):
+    query = " UNION ALL ".join(f"SELECT {number}, count(*) FROM t" for number in range(400))
+    with conf(spark, {AQE: False}):
+        rows = spark.sql(query)
+        assert sorted(map(tuple, rows.collect())) == [(number, ROWS) for number in range(400)]
+    assert operators(rows)[0] == "FiresteelUnion"
+
+
+def test_sort_that_brings_large_rows_together_makes_small_batches(spark, tmp_path):
+    texts = ["x" * 500_000 if row % 500 == 0 else "" for row in range(100_000)]
+    path = write(tmp_path / "t.parquet", {"s": texts}, use_dictionary=False)
+    frame = spark.read.parquet(path).coalesce(1).sortWithinPartitions(f.length("s"))
+    frame = frame.where(f.rand() > 2 + f.length("s"))
+    assert frame.collect() == []
+    (rows,) = map(metrics_of, nodes(frame, "ColumnarToRowExec"))
+    assert rows["numInputBatches"] >= 100_000 // 8192 + 200 * 500_000 // (9 << 20)

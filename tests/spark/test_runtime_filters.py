@@ -67,7 +67,9 @@ def test_filter_that_keeps_most_rows_switches_itself_off(spark):
     assert scan_of_facts(spark, query)["numOutputRows"] == ROWS
 
 
-@pytest.mark.parametrize("keys", ["f.i = d.k", "f.k = d.i", "f.s = d.s", "f.m = d.m", "f.k = d.k AND f.s = d.s"])
+@pytest.mark.parametrize(
+    "keys", ["f.i = d.k", "f.k = d.i", "f.s = d.s", "f.m = d.m", "f.k = d.k AND f.s = d.s"]
+)
 def test_key_types(spark, keys):
     assert "FiresteelKeyFilter" in run(spark, f"SELECT f.id, d.id FROM facts f JOIN {FEW} d ON {keys}")
 
@@ -135,3 +137,15 @@ def test_query_outside_an_execution_and_with_a_reused_source(spark):
 def test_switch(spark):
     with conf(spark, {"spark.firesteel.operator.keyFilter": False}):
         assert "KeyFilter" not in run(spark, f"SELECT f.id FROM facts f JOIN {FEW} d ON f.k = d.k")
+
+
+def test_long_keys_reach_the_driver_as_hashes(spark, tmp_path):
+    keys = [f"{row:05}" * 200 for row in range(3000)]
+    path = write(tmp_path / "long.parquet", {"id": list(range(len(keys))), "u": keys})
+    frame = spark.sql(
+        f"SELECT count(*) FROM parquet.`{path}` a JOIN parquet.`{path}` b USING (u) WHERE a.id > 5"
+    )
+    assert frame.first()[0] == 2994
+    frame.collect()
+    (node,) = nodes(frame, "FiresteelKeyFilterExec")
+    assert metrics_of(node.wanted().broadcast())["dataSize"] <= 16 * len(keys)

@@ -36,9 +36,15 @@ def with_partitions(frame):
     return frame.select("id", f.spark_partition_id().alias("part"))
 
 
-@pytest.mark.parametrize("keys", [["id", "tiny", "i"], ["f"], ["small", "wide"], ["s", "day"], ["nested"]], ids="+".join)
+@pytest.mark.parametrize(
+    "keys", [["id", "tiny", "i"], ["f"], ["small", "wide"], ["s", "day"], ["nested"]], ids="+".join
+)
 def test_rows_go_to_sparks_partitions(spark, keys):
-    run(spark, lambda: with_partitions(spark.table("t").where("id < 2000").repartition(13, *keys)), stays=["Project"])
+    run(
+        spark,
+        lambda: with_partitions(spark.table("t").where("id < 2000").repartition(13, *keys)),
+        stays=["Project"],
+    )
 
 
 def test_sparks_shuffle_meets_a_native_one(spark):
@@ -61,7 +67,13 @@ def test_round_robin_ignores_the_order_of_its_input(spark):
     """A retried task may see its rows in another order, and must deal them out alike."""
 
     def dealt(order):
-        ordered = spark.table("t").where("id < 3000").rdd.coalesce(1).mapPartitions(order).toDF(spark.table("t").schema)
+        ordered = (
+            spark.table("t")
+            .where("id < 3000")
+            .rdd.coalesce(1)
+            .mapPartitions(order)
+            .toDF(spark.table("t").schema)
+        )
         frame = ordered.repartition(4).select("id", "s", "f", f.spark_partition_id().alias("part"))
         rows = sorted((row.id, row.part) for row in frame.collect())
         assert len(nodes(frame, "FiresteelShuffleExchangeExec")) == 1

@@ -120,8 +120,8 @@ impl Task for JvmHost {
     }
 
     fn try_reserve_memory(&self, bytes: u64) -> Result<bool> {
-        // SAFETY: `boolean tryReserveMemory(long)`
         self.call(|env, methods| {
+            // SAFETY: `boolean tryReserveMemory(long)`
             unsafe { self.ask(env, methods.try_reserve_memory, BOOLEAN, [long(bytes)]) }?.z()
         })
     }

@@ -3,6 +3,7 @@
 mod block;
 mod partition;
 mod primitive;
+mod row_sizes;
 mod self_test;
 mod sort_key;
 mod unsafe_row;
@@ -10,6 +11,7 @@ mod unsafe_row;
 pub use block::{BlockDecoder, decode_block, encode_block};
 pub use firesteel_plan::murmur3;
 pub use partition::Partitioner;
+pub use row_sizes::RowSizes;
 pub use self_test::self_test;
 pub use sort_key::SortKeyEncoder;
 pub use unsafe_row::decode_rows;

@@ -110,9 +110,12 @@ impl GroupTable {
             (self.ids, self.scratch) = (KeyTable::new(&self.key_types, 0)?, Scratch::default());
         }
         let most = rows_per_batch((self.key_bytes + self.accumulator_bytes()) / self.count.max(1));
-        let (mut parts, mut rows) = (Vec::new(), 0);
-        while let Some(part) = self.keys.pop_front_if(|part| rows == 0 || rows + part.rows <= most) {
-            rows += part.rows;
+        let (mut parts, mut rows, mut bytes) = (Vec::new(), 0, 0);
+        while let Some(part) = self
+            .keys
+            .pop_front_if(|part| rows == 0 || (rows + part.rows <= most && bytes < Batch::TARGET_BYTES))
+        {
+            (rows, bytes) = (rows + part.rows, bytes + part.bytes());
             parts.push(part);
         }
         let mut batch = match parts.as_slice() {

@@ -7,6 +7,7 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::DataType;
 use firesteel_expr::Conditions;
 use firesteel_plan::{Batch, Result};
+use firesteel_shuffle::RowSizes;
 
 use super::table::Table;
 use crate::keys::{ABSENT, Scratch};
@@ -45,7 +46,6 @@ pub struct Rules {
 pub struct Prober {
     table: Arc<Table>,
     scratch: Scratch,
-    build_row_bytes: usize,
     /// Empty unless the build side has a verdict.
     build_matched: Vec<bool>,
     build_rows_settled: usize,
@@ -65,6 +65,10 @@ struct ProbeBatch {
     ids: Vec<u32>,
     matched: Vec<bool>,
     position: Position,
+    /// Of its rows, if they can be repeated.
+    sizes: RowSizes,
+    usual_pairs: usize,
+    /// Lowered for large rows, and to find the pair that fails.
     max_pairs: usize,
     /// Rows before this one have been padded if they needed it.
     padded_up_to: usize,
@@ -119,7 +123,6 @@ impl Prober {
         let rows = table.batch.rows;
         Self {
             scratch: Scratch::default(),
-            build_row_bytes: table.batch.bytes() / rows.max(1),
             build_matched: vec![false; if rules.build.verdict == Verdict::None { 0 } else { rows }],
             build_rows_settled: 0,
             current: None,
@@ -139,14 +142,17 @@ impl Prober {
                 rows.map(|row| history.matched.get_bit(row)).collect()
             }
         };
-        let copied_row_bytes = if self.table.has_unique_keys() { 0 } else { batch.bytes() / batch.rows };
-        let max_pairs = rows_per_batch(self.build_row_bytes + copied_row_bytes);
+        let sizes =
+            if self.table.has_unique_keys() { RowSizes::new(&[], 0) } else { RowSizes::bounding(&batch) };
+        let usual_pairs = rows_per_batch(self.table.sizes.fixed() + sizes.fixed());
         self.current = Some(ProbeBatch {
             batch,
             ids,
             matched,
             position: Position::default(),
-            max_pairs,
+            sizes,
+            usual_pairs,
+            max_pairs: usual_pairs,
             padded_up_to: 0,
         });
         Ok(())
@@ -194,7 +200,8 @@ impl Prober {
     pub fn next_of_build(&mut self, rules: &Rules) -> Result<Option<Batch>> {
         while self.build_rows_settled < self.build_matched.len() {
             let start = self.build_rows_settled;
-            let rows = rows_per_batch(self.build_row_bytes).min(self.build_matched.len() - start);
+            let most = start..self.build_matched.len().min(start + Batch::TARGET_ROWS);
+            let (rows, _) = self.table.sizes.first_that_fit(most, Batch::TARGET_BYTES);
             self.build_rows_settled += rows;
             // Copied, because a slice would keep the whole table alive in an operator above.
             let positions = UInt32Array::from_iter_values(start as u32..(start + rows) as u32);
@@ -232,9 +239,14 @@ impl ProbeBatch {
 
     /// The next pairs that meet the condition. If it fails for one, those before it come first.
     fn matches(&mut self, table: &Table, rules: &mut Rules, build_matched: &[bool]) -> Result<Pairs> {
+        self.max_pairs = self.usual_pairs.min(2 * self.max_pairs);
         loop {
             let start = self.position;
             let mut pairs = self.candidates(table, !rules.outputs_pairs);
+            if let Some(fitting) = self.first_too_many(&pairs, table) {
+                (self.position, self.max_pairs) = (start, fitting);
+                continue;
+            }
             if !rules.outputs_pairs && !build_matched.is_empty() {
                 pairs = pairs.select(
                     (0..pairs.build.len()).filter(|&pair| !build_matched[pairs.build[pair] as usize]),
@@ -251,6 +263,19 @@ impl ProbeBatch {
                 Err(_) => (self.position, self.max_pairs) = (start, candidates.rows / 2),
             }
         }
+    }
+
+    /// The position of the first pair that would make the batch too large.
+    fn first_too_many(&self, pairs: &Pairs, table: &Table) -> Option<usize> {
+        if !self.sizes.vary() && !table.sizes.vary() {
+            return None;
+        }
+        let mut bytes = 0;
+        pairs.probe.iter().zip(&pairs.build).position(|(&probe, &build)| {
+            let is_full = bytes > Batch::TARGET_BYTES;
+            bytes += self.sizes.of(probe as usize) + table.sizes.of(build as usize);
+            is_full
+        })
     }
 
     /// The next pairs with equal keys. With `one_is_enough`, none for a row that has matched.

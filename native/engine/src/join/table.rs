@@ -13,6 +13,8 @@ use arrow_schema::DataType;
 use firesteel_plan::host::Task;
 use firesteel_plan::{Batch, KeySet, Result, integer_values, non_null_integers};
 
+use firesteel_shuffle::RowSizes;
+
 use crate::keys::{ABSENT, KeyTable, Scratch, forget_nulls};
 
 /// Integer keys get a bitmap if it takes at most this many bits for each row, or this many in all.
@@ -21,6 +23,7 @@ const RANKED_BITS: u64 = 1 << 18;
 
 pub struct Table {
     pub batch: Batch,
+    pub sizes: RowSizes,
     keys: Vec<ArrayRef>,
     index: Index,
     /// Where each id's rows start in `rows`, and where the last end. Empty if keys are unique.
@@ -124,6 +127,7 @@ impl Table {
         keys.iter().for_each(|key| forget_nulls(key, &mut ids));
         let (starts, rows) = group_rows(&ids, count);
         Ok(Self {
+            sizes: RowSizes::bounding(&batch),
             batch,
             key_sets: keys.iter().map(|_| OnceLock::new()).collect(),
             keys,

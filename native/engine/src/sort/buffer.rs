@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use firesteel_plan::host::Task;
 use firesteel_plan::{Batch, Result};
+use firesteel_shuffle::RowSizes;
 
 use super::{gather, sort_keys};
 
@@ -13,8 +14,7 @@ const SORTED_AT_ONCE: usize = 1 << 18;
 #[derive(Default)]
 pub struct SortBuffer {
     batches: Vec<Batch>,
-    /// The mean size of a row in each batch.
-    row_bytes: Vec<usize>,
+    sizes: Vec<RowSizes>,
     rows: usize,
     bytes: usize,
     /// The rows not yet returned, once the first has been asked for.
@@ -35,7 +35,7 @@ impl SortBuffer {
             let bytes = batch.bytes();
             self.rows += batch.rows;
             self.bytes += bytes + batch.rows * size_of::<Entry>() + 256 * batch.columns.len();
-            self.row_bytes.push(bytes / batch.rows);
+            self.sizes.push(RowSizes::bounding(&batch));
             self.batches.push(batch);
         }
     }
@@ -72,7 +72,7 @@ impl SortBuffer {
             && let Some(entry) = sorted.next()
         {
             rows.push((entry.batch as usize, entry.row as usize));
-            bytes += self.row_bytes[entry.batch as usize];
+            bytes += self.sizes[entry.batch as usize].of(entry.row as usize);
         }
         if rows.is_empty() {
             return Ok(None);

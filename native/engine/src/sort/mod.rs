@@ -27,6 +27,8 @@ use merge::Merge;
 /// A merge holds one block of each run, so blocks are small.
 const RUN_BLOCK_BYTES: usize = 128 << 10;
 const MAX_MERGED_RUNS: usize = 32;
+/// Each run holds a file descriptor.
+const MAX_OPEN_RUNS: usize = 128;
 /// Rows up to this size are held even beyond the task's share, so that runs are not tiny.
 const MIN_RUN_BYTES: usize = 1 << 20;
 
@@ -138,6 +140,7 @@ impl Operator for Sort {
 
 impl State {
     fn add(&mut self, mut batch: Batch) -> Result<()> {
+        self.keep_at_most(MAX_OPEN_RUNS)?;
         if let Some(cutoff) = &self.cutoff {
             let keys = sort_keys(&batch);
             batch = batch.filter(&BooleanBuffer::collect_bool(keys.len(), |row| {
@@ -172,20 +175,23 @@ impl State {
 
     fn merge_runs(&mut self) -> Result<Merge> {
         self.spill()?;
-        let mut runs = std::mem::take(&mut self.runs);
-        while runs.len() > MAX_MERGED_RUNS {
-            let mut shorter = runs.into_iter().peekable();
-            runs = Vec::new();
+        self.keep_at_most(MAX_MERGED_RUNS)?;
+        Merge::new(self.runs.drain(..), &self.context)
+    }
+
+    fn keep_at_most(&mut self, runs: usize) -> Result<()> {
+        while self.runs.len() > runs {
+            let mut shorter = std::mem::take(&mut self.runs).into_iter().peekable();
             while shorter.peek().is_some() {
                 let mut merge = Merge::new(shorter.by_ref().take(MAX_MERGED_RUNS), &self.context)?;
                 let mut run = SpillFile::new(&self.types, &self.context);
                 while let Some(batch) = merge.next(RUN_BLOCK_BYTES, self.types.len())? {
                     run.write(&batch)?;
                 }
-                runs.push(run);
+                self.runs.push(run);
             }
         }
-        Merge::new(runs.into_iter(), &self.context)
+        Ok(())
     }
 }
 

@@ -18,7 +18,7 @@ use crate::value::{Numbers, Value, can_be_narrow, narrow_type};
 
 pub fn build(call: &Signature) -> Result<Option<Function>> {
     let mode = call.mode;
-    Ok(Some(match call.name {
+    let function = match call.name {
         "unscaled_value" => {
             Function::strict(|args| Ok(relabel(&args.values[0].array, args.data_type)?.into()))
         }
@@ -37,8 +37,8 @@ pub fn build(call: &Signature) -> Result<Option<Function>> {
             of_sum(move |args| plan.apply(args), mode)
         }
         _ => return Ok(None),
-    })
-    .map(Function::taking_narrow))
+    };
+    Ok(Some(function.taking_narrow()))
 }
 
 pub fn arithmetic(call: &Signature, operator: Operator) -> Result<Function> {

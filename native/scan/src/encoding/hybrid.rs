@@ -61,6 +61,7 @@ impl Hybrid {
                 &mut Current::Repeated(value) => sink(Run::Repeated { value, count: step })?,
                 Current::Packed { start, next } => {
                     step = step.min(CHUNK);
+                    #[expect(clippy::unnecessary_lazy_evaluations, reason = "most reads meet no packed run")]
                     let values = &mut scratch.get_or_insert_with(|| [0; CHUNK])[..step];
                     bitpack::unpack(&page[*start..], self.width, *next, values);
                     *next += step;

@@ -19,7 +19,7 @@ use firesteel_plan::{Batch, FailureKind, Partition, Result, array_bytes, flatten
 use self::arrange::{Arrangement, is_same_dictionary};
 use self::route::Router;
 use crate::block::BlockEncoder;
-use crate::unsafe_row;
+use crate::row_sizes::RowSizes;
 
 /// Few partitions fill their blocks from a buffer that fits the CPU's cache.
 const BUFFER_PER_PARTITION: usize = 256 << 10;
@@ -106,7 +106,7 @@ impl Partitioner {
         let (mut partitions, mut offsets, mut counts, mut bytes) = (vec![], vec![0], vec![], vec![]);
         for (partition, mut rest) in arrangement.partitions().enumerate() {
             while !rest.is_empty() {
-                let (rows, size) = sizes.first_block(rest.clone());
+                let (rows, size) = first_block(&sizes, rest.clone());
                 encoder.encode(&columns, rest.start..rest.start + rows, &mut out)?;
                 rest.start += rows;
                 let too_large = |_| FailureKind::Unsupported.because("cannot shuffle a row of 2 GiB or more");
@@ -138,38 +138,10 @@ fn new_dictionary_bytes(column: &ArrayRef, before: Option<&ArrayRef>) -> usize {
     }
 }
 
-/// Sizes as `UnsafeRow`s, which is what the thresholds of adaptive execution are meant for.
-struct RowSizes {
-    fixed: usize,
-    /// Empty if no column has a variable part.
-    variable: Vec<usize>,
-}
-
-impl RowSizes {
-    fn new(columns: &[ArrayRef], rows: usize) -> Self {
-        let mut variable = Vec::new();
-        for column in columns.iter().filter(|column| unsafe_row::is_variable(column.data_type())) {
-            variable.resize(rows, 0);
-            unsafe_row::add_variable_sizes(column, &mut variable);
-        }
-        Self { fixed: unsafe_row::fixed_size(columns.len()), variable }
-    }
-
-    /// How many of `rows` go into their first block, and the size of those.
-    fn first_block(&self, rows: Range<usize>) -> (usize, usize) {
-        let most = (MAX_BLOCK_BYTES / self.fixed.max(1)).clamp(1, Batch::TARGET_ROWS);
-        // Equal shares leave no tiny block at the end.
-        let share = rows.len().div_ceil(rows.len().div_ceil(most));
-        let Some(variable) = self.variable.get(rows.start..rows.start + share) else {
-            return (share, share * self.fixed);
-        };
-        let mut total = 0;
-        for (count, size) in variable.iter().map(|size| size + self.fixed).enumerate() {
-            if count > 0 && total + size > MAX_BLOCK_BYTES {
-                return (count, total);
-            }
-            total += size;
-        }
-        (share, total)
-    }
+/// How many of `rows` go into their first block, and the size of those.
+fn first_block(sizes: &RowSizes, rows: Range<usize>) -> (usize, usize) {
+    let most = (MAX_BLOCK_BYTES / sizes.fixed().max(1)).clamp(1, Batch::TARGET_ROWS);
+    // Equal shares leave no tiny block at the end.
+    let share = rows.len().div_ceil(rows.len().div_ceil(most));
+    sizes.first_that_fit(rows.start..rows.start + share, MAX_BLOCK_BYTES)
 }

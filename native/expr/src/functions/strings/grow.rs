@@ -27,7 +27,10 @@ pub fn build(call: &Signature) -> Result<Option<Function>> {
             Function::strict(move |args| replace(args, finder.as_ref()))
         }
         "hex" if call.field(0)?.kind() == TypeKind::Long => from_long(|number, out| {
-            formatted(format_args!("{number:X}"), |text| Some(out.extend_from_slice(text.as_bytes())))
+            formatted(format_args!("{number:X}"), |text| {
+                out.extend_from_slice(text.as_bytes());
+                Some(())
+            })
         }),
         "hex" => Function::strict(|args| {
             let texts = args.values[0].strings()?;

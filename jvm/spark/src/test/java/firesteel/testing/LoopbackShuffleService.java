@@ -12,7 +12,8 @@ public final class LoopbackShuffleService {
 
   public static void main(String[] arguments) throws Exception {
     TransportConf conf = new TransportConf("shuffle", MapConfigProvider.EMPTY);
-    try (TransportContext context = new TransportContext(conf, new ExternalBlockHandler(conf, null))) {
+    try (TransportContext context =
+        new TransportContext(conf, new ExternalBlockHandler(conf, null))) {
       context.createServer("127.0.0.1", Integer.parseInt(arguments[0]), Collections.emptyList());
       Thread.currentThread().join();
     }

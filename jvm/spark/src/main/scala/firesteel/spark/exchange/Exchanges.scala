@@ -4,6 +4,7 @@ import java.nio.ByteBuffer
 
 import scala.annotation.tailrec
 
+import firesteel.plan.SharedTable
 import firesteel.spark.exec.BroadcastBlocks
 import org.apache.spark.SparkContext
 import org.apache.spark.broadcast.Broadcast
@@ -27,6 +28,10 @@ object Exchanges {
   /** The blocks of a plan that [[isBroadcast]]. */
   def broadcastBlocks(plan: SparkPlan): Broadcast[BroadcastBlocks] =
     unwrap(plan).asInstanceOf[FiresteelBroadcastExchangeExec].blocks
+
+  /** Names the tables that joins make of a plan that [[isBroadcast]]. */
+  def sharedTable(plan: SparkPlan): SharedTable =
+    unwrap(plan).asInstanceOf[FiresteelBroadcastExchangeExec].table
 
   @tailrec private def unwrap(plan: SparkPlan): SparkPlan = plan match {
     case read: AQEShuffleReadExec   => unwrap(read.child)

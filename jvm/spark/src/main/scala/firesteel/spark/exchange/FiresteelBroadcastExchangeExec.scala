@@ -6,7 +6,13 @@ import java.util.concurrent.{Future => JavaFuture, TimeoutException, TimeUnit}
 import scala.concurrent.{Future, Promise}
 
 import firesteel.spark.SparkLine
-import firesteel.spark.exec.{BroadcastBlocks, Fragments, NativeConsumer, NativeProducer}
+import firesteel.spark.exec.{
+  BroadcastBlocks,
+  FragmentBuilder,
+  Fragments,
+  NativeConsumer,
+  NativeProducer
+}
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
@@ -45,6 +51,8 @@ final case class FiresteelBroadcastExchangeExec(mode: BroadcastMode, child: Spar
 
   override def runtimeStatistics: Statistics =
     Statistics(BigInt(metrics("dataSize").value), Some(BigInt(metrics("numOutputRows").value)))
+
+  @transient private[exchange] lazy val table = FragmentBuilder.newSharedTable()
 
   @transient private lazy val completion = Promise[Broadcast[Any]]()
 

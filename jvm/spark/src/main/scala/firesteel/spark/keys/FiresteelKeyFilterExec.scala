@@ -1,6 +1,6 @@
 package firesteel.spark.keys
 
-import firesteel.plan.{KeyFilter, Operator}
+import firesteel.plan.{Filter, KeyFilter, Operator}
 import firesteel.spark.exec.{FragmentBuilder, FragmentMetrics, NativeExec}
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, SortOrder}
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
@@ -22,7 +22,11 @@ final case class FiresteelKeyFilterExec(key: Expression, wanted: StageKeys, chil
 
   override protected def doPrepare(): Unit = wanted.broadcast.prepare()
 
-  override def describe(fragment: FragmentBuilder): Operator.Builder = {
+  override def describe(fragment: FragmentBuilder): Operator.Builder =
+    if (wanted.hasArrived) filtering(fragment)
+    else fragment.operator(output, fragment.input(child)).setFilter(Filter.getDefaultInstance)
+
+  private def filtering(fragment: FragmentBuilder): Operator.Builder = {
     val filter = KeyFilter.newBuilder
       .setKey(fragment.encode(key, child.output))
       .setWantedKey(fragment.encode(wanted.key, wanted.broadcast.output))

@@ -59,7 +59,11 @@ private[spark] final class KeyFilters(plan: SparkPlan, conf: SQLConf) {
     }
   }
 
-  private def placeInJoin(join: BaseJoinExec, inherited: Seq[Seq[Demand]], feedsLargeScan: Boolean): SparkPlan = {
+  private def placeInJoin(
+      join: BaseJoinExec,
+      inherited: Seq[Seq[Demand]],
+      feedsLargeScan: Boolean
+  ): SparkPlan = {
     val able = Seq(0, 1).filter(canFilter(join, _, feedsLargeScan))
     // For any side that can filter, because a later plan with more exchanges would be refused.
     val sides = join.children.zipWithIndex.map { case (child, side) =>
@@ -79,7 +83,8 @@ private[spark] final class KeyFilters(plan: SparkPlan, conf: SQLConf) {
 
   private def canFilter(join: BaseJoinExec, side: Int, feedsLargeScan: Boolean): Boolean = {
     val (source, other) = (join.children(side), join.children(1 - side))
-    val isAllowed = canDropUnmatched(join, 1 - side) && Joins.broadcastChild(join).forall(_ eq source)
+    val isAllowed =
+      canDropUnmatched(join, 1 - side) && Joins.broadcastChild(join).forall(_ eq source)
     isAllowed && (feedsLargeScan || other.exists(isLarge)) && isRepeatable(source) &&
     keyPairs(join, side).exists { case (_, target) => reachesScan(other, target) }
   }
@@ -91,11 +96,12 @@ private[spark] final class KeyFilters(plan: SparkPlan, conf: SQLConf) {
       case _ => Demand(target, source, key)
     }
 
-  private def origin(node: SparkPlan, column: Attribute, index: Int): Option[Attribute] = node match {
-    case _: BroadcastExchangeExec if prunesPartitions           => None
-    case exchange: Exchange if repeated(exchange.canonicalized) => None
-    case _                                                      => Lineage.origin(node, column, index)
-  }
+  private def origin(node: SparkPlan, column: Attribute, index: Int): Option[Attribute] =
+    node match {
+      case _: BroadcastExchangeExec if prunesPartitions           => None
+      case exchange: Exchange if repeated(exchange.canonicalized) => None
+      case _ => Lineage.origin(node, column, index)
+    }
 
   private def passDown(node: SparkPlan, demands: Seq[Demand], index: Int): Seq[Demand] =
     for (demand <- demands; column <- origin(node, demand.target, index))
@@ -124,8 +130,16 @@ private[spark] final class KeyFilters(plan: SparkPlan, conf: SQLConf) {
     result
   }
 
+  /** Keys pass through the driver, and may take a small part of what it has. */
+  private def maxKeys: Long = {
+    val results =
+      plan.session.sparkContext.getConf.getSizeAsBytes("spark.driver.maxResultSize", "1g")
+    val bytes = (Runtime.getRuntime.maxMemory / 16 +: Seq(results / 4).filter(_ > 0)).min
+    math.min(bytes / java.lang.Long.BYTES, MaxKeys)
+  }
+
   private def repays(stage: QueryStageExec, scan: SparkPlan): Boolean = {
-    val most = (SizeEstimate.bytes(scan) / ScanBytesPerKey).max(FewKeys).min(MaxKeys)
+    val most = (SizeEstimate.bytes(scan) / ScanBytesPerKey).max(FewKeys).min(maxKeys)
     if (Exchanges.isShuffle(stage)) stage.getRuntimeStatistics.rowCount.exists(_ <= most)
     else Exchanges.isBroadcast(stage)
   }
@@ -136,13 +150,17 @@ private[spark] object KeyFilters {
   /** The name in its setting. */
   val Kind = "keyFilter"
 
-  /** Keys pass through the driver. */
-  private val MaxKeys = 16 << 20
+  private val MaxKeys = 16L << 20
   private val FewKeys = 1 << 16
   private val ScanBytesPerKey = 16
 
   /** That `target` be among the values of `key` in `source`, which is an exchange or a stage. */
-  private final case class Demand(target: Attribute, source: SparkPlan, key: Attribute, hasCrossed: Boolean = false)
+  private final case class Demand(
+      target: Attribute,
+      source: SparkPlan,
+      key: Attribute,
+      hasCrossed: Boolean = false
+  )
 
   /** Without what an earlier plan put there. */
   def removeAll(plan: SparkPlan): SparkPlan =

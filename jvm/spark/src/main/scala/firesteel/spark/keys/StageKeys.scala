@@ -1,10 +1,13 @@
 package firesteel.spark.keys
 
+import java.util.concurrent.TimeoutException
+
 import firesteel.plan.SharedTable
 import firesteel.spark.exchange.{Exchanges, FiresteelBroadcastExchangeExec}
 import firesteel.spark.exec.FragmentBuilder
 import firesteel.spark.operators.FiresteelProjectExec
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, XxHash64}
+import org.apache.spark.SparkException
+import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, XxHash64}
 import org.apache.spark.sql.catalyst.plans.physical.IdentityBroadcastMode
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution.{CoalescedPartitionSpec, SparkPlan}
@@ -18,17 +21,26 @@ final class StageKeys private (@transient private val stage: QueryStageExec, col
   /** Equal for equal stages, so that the exchanges that they filter can still be reused. */
   private val identity = (stage.canonicalized, stage.output.indexWhere(_.exprId == column.exprId))
 
-  val key: Expression = StageKeys.asInteger(column)
-
   @transient val table: SharedTable = FragmentBuilder.newSharedTable()
 
   @transient val broadcast: SparkPlan =
     if (Exchanges.isBroadcast(stage)) stage
-    else
-      FiresteelBroadcastExchangeExec(
-        IdentityBroadcastMode,
-        FiresteelProjectExec(Seq(column), inFewTasks)
-      )
+    else {
+      // Long strings are hashed before they go to the driver.
+      val keys = FiresteelProjectExec(Seq(Alias(StageKeys.asInteger(column), "key")()), inFewTasks)
+      FiresteelBroadcastExchangeExec(IdentityBroadcastMode, keys)
+    }
+
+  /** Over the output of `broadcast`. */
+  def key: Expression =
+    if (broadcast eq stage) StageKeys.asInteger(column) else broadcast.output.head
+
+  /** Waits for the broadcast. On a busy cluster it may time out, which must not fail the query. */
+  @transient lazy val hasArrived: Boolean =
+    try {
+      Exchanges.broadcastBlocks(broadcast)
+      true
+    } catch { case late: SparkException if late.getCause.isInstanceOf[TimeoutException] => false }
 
   private def inFewTasks: SparkPlan = {
     val partitions = stage.outputPartitioning.numPartitions

@@ -4,6 +4,7 @@ import firesteel.plan.{AggregateCall, AggregateKind, EvalMode => Mode}
 import firesteel.plan.AggregateKind._
 import firesteel.spark.{NativeTypes, SparkLine}
 import firesteel.spark.exec.FragmentBuilder
+import firesteel.spark.planner.FilterOrder
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.types._
@@ -20,6 +21,10 @@ object AggregateCalls {
   )
 
   def translate(function: AggregateFunction): Option[Call] = Some(function).collect {
+    // Spark stops at the first argument that is NULL.
+    case Count(children) if children.length > 1 && !children.forall(FilterOrder.isHarmless) =>
+      val hasNull = children.map(IsNull(_): Expression).reduce(Or(_, _))
+      Call(AGGREGATE_KIND_COUNT, Seq(If(hasNull, Literal(null, BooleanType), Literal.TrueLiteral)))
     case Count(children) => Call(AGGREGATE_KIND_COUNT, children)
     case sum: Sum if isNumber(sum.child) =>
       Call(AGGREGATE_KIND_SUM, Seq(widened(sum.child, sum.dataType)), SparkLine.evalModeOfSum(sum))

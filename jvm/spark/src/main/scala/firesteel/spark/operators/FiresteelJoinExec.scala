@@ -2,6 +2,7 @@ package firesteel.spark.operators
 
 import firesteel.plan.{Join, JoinKind, Operator}
 import firesteel.plan.JoinKind._
+import firesteel.spark.exchange.Exchanges
 import firesteel.spark.exec.{FragmentBuilder, FragmentMetrics, NativeExec}
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
 import org.apache.spark.sql.catalyst.optimizer.{BuildLeft, BuildRight, BuildSide}
@@ -53,9 +54,6 @@ final case class FiresteelJoinExec(
 
   override lazy val metrics: Map[String, SQLMetric] = FragmentMetrics.spilling(sparkContext)
 
-  /** The same for every fragment that this node is part of. */
-  @transient private lazy val table = FragmentBuilder.newSharedTable()
-
   override def describe(fragment: FragmentBuilder): Operator.Builder = {
     val join = Join.newBuilder
       .setKind(if (isNullAware) JOIN_KIND_NULL_AWARE_ANTI else kindOf(joinType).get)
@@ -70,7 +68,11 @@ final case class FiresteelJoinExec(
     val built =
       if (!isBroadcast) fragment.input(build)
       else if (tracksBuildRows(joinType, buildSide)) fragment.broadcastInput(build, None)
-      else fragment.broadcastInput(build, Some(join.setBroadcast(table).getBroadcast))
+      else
+        fragment.broadcastInput(
+          build,
+          Some(join.setBroadcast(Exchanges.sharedTable(build)).getBroadcast)
+        )
     val inputs = if (buildSide == BuildLeft) Seq(built, probed) else Seq(probed, built)
     fragment.operator(output, inputs: _*).setJoin(join)
   }

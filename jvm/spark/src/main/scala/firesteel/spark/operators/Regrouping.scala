@@ -25,9 +25,7 @@ final case class FiresteelUnionExec(children: Seq[SparkPlan]) extends BlockSourc
   // From Spark 4.1, a union of children that are partitioned alike keeps that partitioning.
   private def unite[T: ClassTag](parts: Seq[RDD[T]]): RDD[T] = outputPartitioning match {
     case _: UnknownPartitioning => sparkContext.union(parts)
-    case _ =>
-      val nonEmpty = parts.filter(_.getNumPartitions > 0)
-      nonEmpty.reduceOption(_.zipPartitions(_)(_ ++ _)).getOrElse(sparkContext.emptyRDD[T])
+    case _ => new AlignedUnionRDD(sparkContext, parts.filter(_.getNumPartitions > 0))
   }
 
   override protected def withNewChildrenInternal(newChildren: IndexedSeq[SparkPlan]): SparkPlan =

@@ -14,7 +14,7 @@ import org.apache.spark.sql.types.{NumericType, StringType}
  *   - Otherwise it is one `AND`, which goes on after a NULL, and subexpressions that occur twice are
  *     computed before all else.
  */
-private[planner] object FilterOrder extends PredicateHelper {
+private[spark] object FilterOrder extends PredicateHelper {
 
   def movable(filter: Expression): Seq[Expression] = {
     val (leading, rest) = splitConjunctivePredicates(filter).span(isHarmless)

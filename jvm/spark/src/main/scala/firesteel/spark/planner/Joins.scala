@@ -44,7 +44,7 @@ private[spark] object Joins {
   def needsOneTask(join: BaseJoinExec): Boolean =
     broadcastSide(join).exists(FiresteelJoinExec.tracksBuildRows(join.joinType, _))
 
-  private def broadcastSide(plan: SparkPlan): Option[BuildSide] = Some(plan).collect {
+  def broadcastSide(plan: SparkPlan): Option[BuildSide] = Some(plan).collect {
     case join: BroadcastHashJoinExec       => join.buildSide
     case join: BroadcastNestedLoopJoinExec => join.buildSide
   }

@@ -5,7 +5,7 @@ import firesteel.spark.exchange.FiresteelShuffleExchangeExec
 import firesteel.spark.expr.Expressions
 import firesteel.spark.operators._
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, SortOrder}
-import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression
+import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, First}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate._
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, ShuffleExchangeExec}
@@ -82,6 +82,10 @@ private final class OperatorSupport(conf: SQLConf) {
       case None =>
         val types = function.children.map(_.dataType.catalogString).mkString(", ")
         Some(s"the aggregate function ${function.prettyName}($types) is not supported")
+      case Some(_)
+          if function.isInstanceOf[First] && !AggregateCalls.merges(call) && !function.children
+            .forall(FilterOrder.isHarmless) =>
+        Some(s"the argument of ${function.prettyName} may fail on rows that Spark skips")
       case Some(native) =>
         val inputs =
           if (AggregateCalls.merges(call)) Nil

@@ -33,7 +33,7 @@ private final class ReplaceOperators(conf: SQLConf) {
   }
 
   /** For a plan that is about to run, or one adaptive stage. */
-  def replace(plan: SparkPlan): SparkPlan = convert(plan, None, None)
+  def replace(plan: SparkPlan): SparkPlan = convert(DeferColumns(plan), None, None)
 
   private def convert(
       node: SparkPlan,

@@ -1,0 +1,65 @@
+"""A column raises no error for a row that Spark drops before it would compute that column."""
+
+import pytest
+
+from spark.helpers import AQE, write
+from spark.plans import run
+from support import conf
+
+
+@pytest.fixture(scope="module", autouse=True)
+def views(spark, tmp_path_factory):
+    """Where `k` is 4, `s` is no number and `z` is zero. `d` lacks that key."""
+    folder, ids = tmp_path_factory.mktemp("lazy"), range(50)
+    facts = {
+        "id": list(ids),
+        "k": [i % 5 for i in ids],
+        "name": [f"k{i % 5}" for i in ids],
+        "s": ["n/a" if i % 5 == 4 else str(i) for i in ids],
+        "z": [4 - i % 5 for i in ids],
+    }
+    tables = {"t": facts, "d": {"k": [0, 1, 2], "name": ["k0", "k1", "k2"]}, "every": {"id": list(ids)}}
+    for name, columns in tables.items():
+        spark.read.parquet(write(folder / f"{name}.parquet", columns)).createOrReplaceTempView(name)
+    with conf(spark, {"spark.sql.ansi.enabled": True}):
+        yield
+    for name in tables:
+        spark.catalog.dropTempView(name)
+
+
+RATIOS = "(SELECT id, k, name, id / z x FROM t) a"
+GUARDED = [
+    "SELECT k, sum(id) / sum(z) FROM t GROUP BY k HAVING sum(z) <> 0",
+    "SELECT k, sum(id) / sum(z) r, 7 div k FROM t GROUP BY k HAVING k * sum(z) > 0 AND r > 7",
+    f"SELECT /*+ BROADCAST(d) */ * FROM {RATIOS} JOIN d USING (name)",
+    f"SELECT /*+ BROADCAST(d) */ x + 1 FROM d JOIN {RATIOS} ON a.name = d.name AND (x > d.k OR a.id < d.k)",
+    f"SELECT /*+ BROADCAST(d, every) */ x FROM {RATIOS} JOIN every USING (id) JOIN d USING (name)",
+    f"SELECT /*+ BROADCAST(d) */ x FROM {RATIOS} JOIN d ON a.k < d.k",
+    "SELECT * FROM (SELECT k, int(s) FROM t) ANTI JOIN (SELECT k + 2 k FROM d) USING (k)",
+    """SELECT /*+ BROADCAST(d) */ x FROM (SELECT name, sum(id) / sum(z) x FROM t GROUP BY 1)
+        JOIN d USING (name)""",
+    "SELECT count(nullif(k, 4), int(s)) FROM t",
+]
+UNGUARDED = [
+    "SELECT k, sum(id) / sum(z) FROM t GROUP BY k HAVING sum(z) <> 10",
+    f"SELECT /*+ BROADCAST(d) */ x FROM {RATIOS} LEFT JOIN d USING (name)",
+    f"SELECT /*+ MERGE(d) */ x FROM {RATIOS} JOIN d USING (name)",
+]
+
+
+@pytest.mark.parametrize("adaptive", [True, False])
+@pytest.mark.parametrize("query", GUARDED)
+def test_dropped_row_raises_nothing(spark, query, adaptive):
+    with conf(spark, {AQE: adaptive}):
+        run(spark, query)
+
+
+@pytest.mark.parametrize("query", UNGUARDED)
+def test_row_that_spark_computes_raises(spark, query):
+    with conf(spark, {AQE: False}):
+        run(spark, query, fails=True)
+
+
+def test_first_of_what_can_fail_stays_with_spark(spark):
+    plan = run(spark, "SELECT id div 5, any_value(id / z) FROM t GROUP BY 1", stays=["HashAggregate"])
+    assert "may fail on rows that Spark skips" in plan
