@@ -148,6 +148,10 @@ def fail_to_spill(spark, rows):
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (1 << 20, before[1]))
     full = message()
     resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
+    # Spark itself is content once it has made all its subfolders.
+    disk = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager()
+    for number in range(64):
+        disk.getFile(chr(ord("@") + number))
     # Permissions do not stop root, but a file in the folder's place does.
     for blocks in folder.glob("blockmgr-*"):
         shutil.rmtree(blocks)

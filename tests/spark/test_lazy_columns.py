@@ -32,15 +32,17 @@ GUARDED = [
     "SELECT k, sum(id) / sum(z) FROM t GROUP BY k HAVING sum(z) <> 0",
     "SELECT k, sum(id) / sum(z) r, 7 div k FROM t GROUP BY k HAVING k * sum(z) > 0 AND r > 7",
     f"SELECT /*+ BROADCAST(d) */ * FROM {RATIOS} JOIN d USING (name)",
-    f"SELECT /*+ BROADCAST(d) */ x + 1 FROM d JOIN {RATIOS} ON a.name = d.name AND (x > d.k OR a.id < d.k)",
+    f"SELECT /*+ BROADCAST(d) */ x + 1 FROM d JOIN {RATIOS} ON a.name = d.name AND a.id > d.k",
     f"SELECT /*+ BROADCAST(d, every) */ x FROM {RATIOS} JOIN every USING (id) JOIN d USING (name)",
     f"SELECT /*+ BROADCAST(d) */ x FROM {RATIOS} JOIN d ON a.k < d.k",
     "SELECT * FROM (SELECT k, int(s) FROM t) ANTI JOIN (SELECT k + 2 k FROM d) USING (k)",
     """SELECT /*+ BROADCAST(d) */ x FROM (SELECT name, sum(id) / sum(z) x FROM t GROUP BY 1)
         JOIN d USING (name)""",
+    "SELECT k, sum(id div z) FILTER (WHERE z <> 0) FROM t GROUP BY k",
     "SELECT count(nullif(k, 4), int(s)) FROM t",
 ]
 UNGUARDED = [
+    f"SELECT /*+ BROADCAST(d) */ 1 FROM d JOIN {RATIOS} ON a.name = d.name AND (x > d.k OR a.id < d.k)",
     "SELECT k, sum(id) / sum(z) FROM t GROUP BY k HAVING sum(z) <> 10",
     f"SELECT /*+ BROADCAST(d) */ x FROM {RATIOS} LEFT JOIN d USING (name)",
     f"SELECT /*+ MERGE(d) */ x FROM {RATIOS} JOIN d USING (name)",

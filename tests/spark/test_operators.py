@@ -60,8 +60,8 @@ NATIVE = {
     "distinct rows": "SELECT DISTINCT k, s FROM t",
     "one distinct": "SELECT k, count(DISTINCT s), sum(m), avg(id), max(s) FROM t GROUP BY k",
     "two distincts": "SELECT k, count(DISTINCT s), sum(DISTINCT m), avg(id) FROM t GROUP BY k",
-    "FILTER": """SELECT k, sum(id) FILTER (WHERE s > 's3'), count(DISTINCT s) FILTER (WHERE d > 0),
-        sum(id div k) FILTER (WHERE k <> 0) FROM t GROUP BY k""",
+    "FILTER": """SELECT k, sum(id) FILTER (WHERE s > 's3'), count(DISTINCT s) FILTER (WHERE d > 0)
+        FROM t GROUP BY k""",
     "cube": "SELECT k, s, grouping(k), sum(m) FROM t GROUP BY CUBE (k, s)",
     "subqueries": """SELECT k, sum(id + (SELECT max(k) FROM t)) FROM t WHERE id > (SELECT avg(id) FROM t)
         GROUP BY k""",

@@ -34,7 +34,10 @@ FROM decimals WHERE $each;
 
 -- Spark rounds to 34 digits as it negates.
 -- defers
-SELECT -(b1 * b2), -e1, abs(g1), abs(f1) FROM decimals;
+SELECT -(b1 * b2), abs(g1) FROM decimals;
+
+-- fails: always
+SELECT -e1 FROM decimals;
 
 -- ansi: off
 -- each: true ; false

@@ -36,6 +36,8 @@ def session_settings(scratch: Path) -> dict[str, str]:
         "spark.driver.extraClassPath": str(test_classes),
         "spark.driver.extraJavaOptions": f"{SHORT_LIVED_JVM} -Duser.timezone=UTC",
         "spark.driver.memory": "2g",
+        # A larger result is fetched over a connection that may have timed out meanwhile.
+        "spark.task.maxDirectResultSize": "64m",
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
     }

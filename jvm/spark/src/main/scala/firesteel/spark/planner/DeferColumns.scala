@@ -23,10 +23,10 @@ private[planner] object DeferColumns extends Rule[SparkPlan] {
     if (!conf.wholeStageEnabled) plan
     else
       plan.transformUp {
-        case filter: FilterExec => lift(filter, 0, Nil)
+        case filter: FilterExec => lift(filter, 0, AttributeSet.empty)
         case join: BaseJoinExec if streamsPastBroadcast(join) =>
           val side = if (Joins.broadcastSide(join).contains(BuildLeft)) 1 else 0
-          lift(join, side, join.leftKeys ++ join.rightKeys)
+          lift(join, side, join.references)
         // Merged, so that the next join or filter can move the columns on.
         case upper @ ProjectExec(columns, lower: ProjectExec)
             if lower.getTagValue(IsMoved).isDefined =>
@@ -37,13 +37,13 @@ private[planner] object DeferColumns extends Rule[SparkPlan] {
   private def streamsPastBroadcast(join: BaseJoinExec): Boolean =
     Joins.broadcastSide(join).exists(!FiresteelJoinExec.tracksBuildRows(join.joinType, _))
 
-  /** `keys` are computed for all rows. */
-  private def lift(parent: SparkPlan, side: Int, keys: Seq[Expression]): SparkPlan = {
+  /** Spark computes the `eager` columns for all rows. */
+  private def lift(parent: SparkPlan, side: Int, eager: AttributeSet): SparkPlan = {
     val child = parent.children(side)
     val (kept, late) = columnsOf(child).partition {
       case alias: Alias if alias.deterministic && !FilterOrder.isHarmless(alias) =>
         // A condition gets a copy, and a user's function should not run twice.
-        AttributeSet(keys).contains(alias) ||
+        eager.contains(alias) ||
         (parent.references.contains(alias) && Expressions.obstacle(alias, conf).isDefined)
       case _ => true
     }
