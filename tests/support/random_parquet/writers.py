@@ -54,10 +54,14 @@ def with_parquet_java(rng: Random, table: pa.Table, folder: Path, spark: SparkSe
         "parquet.statistics.truncate.length": rng.choice((2, 2**31 - 1)),
     }
     with conf(spark, STOCK | settings):
-        source = spark.read.parquet(str(_write_plain(table, folder)))
-        source.coalesce(1).write.options(**options).parquet(str(folder / "spark"))
-    (path,) = (folder / "spark").glob("*.parquet")
-    return Written(path, path, f"{settings} {options}")
+        source = spark.read.parquet(str(_write_plain(table, folder))).coalesce(1)
+        for version in {options["parquet.writer.version"], "v1"}:
+            writer = source.write.options(**options).option("parquet.writer.version", version)
+            writer.parquet(str(folder / version))
+    (path,) = (folder / options["parquet.writer.version"]).glob("*.parquet")
+    # Spark can misread the DELTA_BYTE_ARRAY pages of its own version 2 files.
+    (reference,) = (folder / "v1").glob("*.parquet")
+    return Written(path, reference, f"{settings} {options}")
 
 
 def with_parquet_crate(rng: Random, table: pa.Table, folder: Path, spark: SparkSession) -> Written:
