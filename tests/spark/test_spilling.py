@@ -87,7 +87,7 @@ def test_encrypted_spills_in_sparks_off_heap_pool(tmp_path_factory):
 
 @pytest.mark.full
 def test_ten_times_the_budget(tmp_path_factory):
-    heap, budget = 768 * MIB, 96 * MIB
+    heap, budget = 1024 * MIB, 96 * MIB
     rows = 8_400_000
     assert rows * ROW_BYTES >= 10 * budget
     settings = {

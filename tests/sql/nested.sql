@@ -28,3 +28,10 @@ SELECT $each FROM things;
 -- defers
 -- set: spark.sql.mapKeyDedupPolicy=LAST_WIN
 SELECT n, map(coalesce(s, ''), rs, 'a', array(named_struct('p', n, 'q', s))) FROM things;
+
+CREATE TABLE indexes AS SELECT * FROM VALUES (1), (NULL) v(n);
+
+-- ansi: on
+-- spark: 4.1
+-- stays
+SELECT element_at(array(n IS NULL, true), n) FROM indexes;

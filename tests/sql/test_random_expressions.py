@@ -35,6 +35,8 @@ def test_random_expressions(spark, seed):
     rng = random.Random(seed)
     settings = {
         "spark.sql.ansi.enabled": seed % 2 == 1,
+        # Otherwise Spark computes the argument of `nullif` outside every guard.
+        "spark.sql.alwaysInlineCommonExpr": True,
         "spark.sql.session.timeZone": rng.choice(["UTC", "America/Los_Angeles"]),
     }
     expressions = [expression(rng, depth=rng.randint(1, 3)) for _ in range(EXPRESSIONS)]

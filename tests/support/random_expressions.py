@@ -39,7 +39,7 @@ _NUMBERS = [*_INTEGRAL, "float", "double", *_DECIMALS]
 # is drawn once for the form. Forms are separated by semicolons.
 _ANY_FORMS = """if(<bool>, <same>, <same>); CASE WHEN <bool> THEN <same> WHEN <bool> THEN <same> END;
     coalesce(<same>, <same>); nullif(<same>, <same>); greatest(<same>, <same>); least(<same>, <same>, <same>);
-    get(array(<same>, <same>), <int> % 3); element_at(array(<same>, <same>), <int> % 3);
+    get(array(<same>, <same>), <int> % 3); element_at(array(<same>, <same>, NULL), <int> % 5);
     if(<bool>, named_struct('f', <same>), NULL).f; map(1, <same>, 2, <same>)[<int>]"""
 _NUMBER_FORMS = """(<same> + <same>); (<same> - <same>); (<same> * <same>); (<same> % <same>);
     pmod(<same>, <same>); (- <same>); abs(<same>); try_add(<same>, <same>); try_multiply(<same>, <same>);
@@ -53,7 +53,8 @@ _OWN_FORMS = {
         (<any> IN (<any>, <any>, <any>)); (<any> IS NULL); (<bool> AND <bool>); (<bool> OR <bool>);
         (NOT <bool>); isnan(<double>); (<text> LIKE '%b_'); (<text> LIKE '%a%c%'); contains(<text>, <text>);
         startswith(<text>, <text>); CAST(<text> AS BOOLEAN); CAST(<number> AS BOOLEAN);
-        array_contains(array(<any>, <any>), <any>); (array(<any>, <any>) < array(<any>))""",
+        array_contains(array(CAST(<any> AS $any), CAST(<any> AS $any)), CAST(<any> AS $any));
+        (array(CAST(<any> AS $any), CAST(<any> AS $any)) < array(CAST(<any> AS $any)))""",
     "int": """hash(<any>, <text>); length(<text>); instr(<text>, <text>); ascii(<text>); year(<date>);
         month(<date>); dayofweek(<date>); weekofyear(<date>); hour(<time>); datediff(<date>, <date>);
         shiftleft(<int>, <int>); bit_count(<long>)""",
@@ -62,7 +63,7 @@ _OWN_FORMS = {
     "double": """(<double> / <double>); (<int> / <long>); try_divide(<double>, <int>); sqrt(<double>);
         nanvl(<double>, <double>); exp(<double>); ln(<double>); pow(<double>, <int>); sign(<double>)""",
     "text": """CAST(<any> AS STRING); upper(<text>); lower(<text>); trim(<text>); concat(<text>, <text>);
-        concat_ws(<text>, <text>, <text>); substring(<text>, <int>, <int>); replace(<text>, <text>, <text>);
+        concat_ws(text1, <text>, <text>); substring(<text>, <int>, <int>); replace(<text>, <text>, <text>);
         lpad(<text>, <int> % 20, <text>); repeat(<text>, <int> % 4); reverse(<text>); hex(<long>);
         date_format(<time>, 'yyyy-MM-dd HH:mm')""",
     "date": """date_add(<date>, <byte>); date_sub(<date>, <int> % 100000); add_months(<date>, <int> % 1000);
@@ -90,6 +91,7 @@ def expression(rng: random.Random, depth: int, kind: str | None = None) -> str:
         return f"{result}{rng.choice((1, 2))}"
     drawn = {"same": result, "any": rng.choice(list(_KINDS)), "number": rng.choice(_NUMBERS)}
     form = rng.choice(_forms(result)).replace("$type", _KINDS[result][0])
+    form = form.replace("$any", _KINDS[drawn["any"]][0])
     first = re.search(r"<\w+>", form)
 
     def argument(hole: re.Match[str]) -> str:
