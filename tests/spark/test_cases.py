@@ -34,7 +34,8 @@ def run_case(spark, name, sql, settings):
         reader = spark.read.options(**case.get("options", {}))
         if schema := case.get("schema"):
             reader = reader.schema(StructType.fromJson(json.loads(schema)) if schema[0] == "{" else schema)
-        reader.parquet(f"file://{ROOT}/tests/cases/{name}/data").createOrReplaceTempView("t")
+        files = f"file://{ROOT}/tests/cases/{name}/data"
+        reader.load(files, format=case.get("format", "parquet")).createOrReplaceTempView("t")
         return spark.sql(sql)
 
     with conf(spark, case.get("conf", {}) | settings):

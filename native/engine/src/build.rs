@@ -8,6 +8,7 @@ use firesteel_plan::partition::Scheme;
 use firesteel_plan::{self as plan, Error, Expr, FailureKind, Field, Result, SortKey, expr};
 
 use crate::aggregate::Aggregate;
+use crate::arrow_stream::ArrowStream;
 use crate::exchange::{Input, Partition};
 use crate::join::Join;
 use crate::key_filter::KeyFilter;
@@ -15,6 +16,7 @@ use crate::operator::{BoxedOperator, Context, Metered};
 use crate::row_wise::{Expand, Filter, Limit, Project};
 use crate::scan::Scan;
 use crate::sort::Sort;
+use crate::survey::Survey;
 
 pub fn malformed(what: &str) -> Error {
     FailureKind::Internal.because(format!("the plan has a malformed {what}"))
@@ -72,6 +74,10 @@ pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>
     };
     let built: BoxedOperator = match plan.kind.as_ref().ok_or_else(|| malformed("operator"))? {
         Kind::Scan(scan) => Box::new(Scan::new(scan, context)?),
+        Kind::Survey(survey) => Box::new(Survey::new(survey, context)),
+        Kind::ArrowStream(stream) => {
+            Box::new(ArrowStream::new(stream, input(columns(true)?, &mut [].iter())?, context))
+        }
         Kind::Input(source) => Box::new(Input::new(source, output_types(plan)?, context)),
         Kind::Filter(filter) => Box::new(Filter::new(
             filter,

@@ -3,6 +3,7 @@
 //! An [`Execution`] pulls batches through a tree of `Operator`s, on the caller's thread.
 
 mod aggregate;
+mod arrow_stream;
 mod build;
 mod exchange;
 mod join;
@@ -14,6 +15,7 @@ mod scan;
 mod shared;
 mod sort;
 mod spill;
+mod survey;
 
 use std::sync::Arc;
 

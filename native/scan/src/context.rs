@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_plan::host::ScanHost;
 use firesteel_plan::memory::{self, Pool, Reservation};
-use firesteel_plan::{Error, FailureKind, Metrics, Result};
+use firesteel_plan::{Error, FailureKind, Metrics, Result, Split};
 
 use crate::file::source::Source;
 use crate::page::codec::Codecs;
@@ -20,6 +20,20 @@ pub struct Context {
     pub compressed: ByteBuffer,
     pub verify_checksums: bool,
     pub metrics: Metrics,
+}
+
+impl Context {
+    pub fn new(host: &Arc<dyn ScanHost>, pool: &Arc<Pool>, split: &Split) -> Self {
+        Self {
+            host: Arc::clone(host),
+            pool: Arc::clone(pool),
+            source: Source::new(Arc::clone(host), pool, split),
+            codecs: Codecs::default(),
+            compressed: ByteBuffer::new(pool),
+            verify_checksums: false,
+            metrics: Metrics::default(),
+        }
+    }
 }
 
 /// The error for a column whose bytes make no sense.

@@ -18,6 +18,7 @@ mod row_group;
 mod rows;
 mod self_test;
 mod split;
+mod survey;
 mod thrift;
 
 use std::sync::Arc;
@@ -28,12 +29,12 @@ use firesteel_plan::host::ScanHost;
 use firesteel_plan::memory::Pool;
 use firesteel_plan::{FailureKind, Field, KeySet, Metrics, Result, Scan, Split, child_field};
 
-use context::{ByteBuffer, Context};
-use file::source::Source;
+use context::Context;
 use filter::Filter;
 use row_group::{BatchLimits, Columns};
 pub use self_test::self_test;
 use split::{Query, SplitReader};
+pub use survey::FileSurveyor;
 
 const DEFAULT_BATCH_ROWS: u64 = 4096;
 const MAX_BATCH_ROWS: u64 = 1 << 20;
@@ -133,14 +134,11 @@ impl ParquetScan {
         let constants = split.constants.iter().zip(&self.fields[self.query.columns.len()..]);
         let constants =
             constants.map(|(value, field)| value.to_array(&field.arrow_type()?)).collect::<Result<_>>()?;
+        let verify_checksums = self.query.options.verify_page_checksums;
         let context = Context {
-            host: Arc::clone(&self.host),
-            pool: Arc::clone(&self.pool),
-            source: Source::new(Arc::clone(&self.host), &self.pool, &split),
-            codecs: Default::default(),
-            compressed: ByteBuffer::new(&self.pool),
-            verify_checksums: self.query.options.verify_page_checksums,
+            verify_checksums,
             metrics: self.metrics,
+            ..Context::new(&self.host, &self.pool, &split)
         };
         Ok(OpenSplit { split, constants, context, reader: None })
     }

@@ -17,6 +17,7 @@ mod numbers;
 mod rounding;
 mod strings;
 mod time;
+mod vectors;
 
 use firesteel_plan::Result;
 
@@ -46,6 +47,7 @@ const FAMILIES: &[Family] = &[
     time::dates::build,
     time::pattern::build,
     time::timestamps::build,
+    vectors::build,
 ];
 
 pub fn build(call: &Signature) -> Result<Function> {

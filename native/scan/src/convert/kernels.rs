@@ -46,6 +46,9 @@ impl Conversion {
             Step::IntToLong { .. } => map(&ints, i64::from),
             Step::IntToDouble => map(&ints, f64::from),
             Step::FloatToDouble => map(&ints, |bits| f64::from(f32::from_bits(bits as u32))),
+            Step::ToDecimal { is_unsigned: true, factor } => {
+                self.decimals(ints.iter().map(|&value| Some((value as u32).into())), factor)?
+            }
             Step::ToDecimal { factor: 1, .. } if self.is_decimal64() => map(&ints, i64::from),
             Step::ToDecimal { factor, .. } => {
                 self.decimals(ints.iter().map(|&value| Some(value.into())), factor)?
@@ -58,7 +61,9 @@ impl Conversion {
     fn convert_longs(&self, longs: &ScalarBuffer<i64>, calendar: &dyn Calendar) -> Result<Buffer> {
         match self.step {
             Step::ToDecimal { factor: 1, .. } if self.is_decimal64() => Ok(longs.inner().clone()),
-            Step::ToDecimal { is_unsigned: true, .. } => Ok(map(longs, |value| i128::from(value as u64))),
+            Step::ToDecimal { is_unsigned: true, factor } => {
+                self.decimals(longs.iter().map(|&value| Some((value as u64).into())), factor)
+            }
             Step::ToDecimal { factor, .. } => {
                 self.decimals(longs.iter().map(|&value| Some(value.into())), factor)
             }

@@ -11,7 +11,7 @@ use super::{Annotation, Step};
 /// `None` when Spark refuses the pair.
 pub fn choose(column: &ColumnDescriptor, requested: &Field, options: &ReadOptions) -> Option<Step> {
     let (physical, annotation) = (column.physical_type(), Annotation::of(column));
-    let widens = options.spark_major >= 4;
+    let widens = options.spark_major >= 4 || options.widens_losslessly;
     Some(match (physical, requested.kind()) {
         (Physical::BOOLEAN, TypeKind::Boolean)
         | (Physical::INT32, TypeKind::Int | TypeKind::Date | TypeKind::YearMonthInterval)
@@ -41,6 +41,13 @@ pub fn choose(column: &ColumnDescriptor, requested: &Field, options: &ReadOption
         (Physical::INT64, TypeKind::Time) => Step::ToFinerUnit,
         (Physical::INT96, TypeKind::Timestamp) => Step::Int96ToMicros,
         (Physical::INT96, TypeKind::TimestampNtz) if widens => Step::Int96ToMicros,
+        (Physical::INT32 | Physical::INT64, TypeKind::Decimal)
+            if options.widens_losslessly && matches!(annotation, Annotation::Unsigned { .. }) =>
+        {
+            let digits = if physical == Physical::INT32 { 10 } else { 20 };
+            let step = Step::ToDecimal { is_unsigned: true, factor: 10i128.pow(requested.scale) };
+            (requested.precision >= digits + requested.scale).then_some(step)?
+        }
         (_, TypeKind::Decimal) => to_decimal(physical, annotation, requested, widens)?,
         _ => return None,
     })

@@ -58,6 +58,23 @@ impl Footer {
         Ok(Self { bytes, schema, parsed_size })
     }
 
+    /// Whether `text` occurs anywhere in it, which costs far less to learn than parsing does.
+    pub fn mentions(&self, text: &str) -> bool {
+        memchr::memmem::find(&self.bytes, text.as_bytes()).is_some()
+    }
+
+    /// Parses the rest, with the sizes of unencoded strings if they are sound.
+    pub fn parse_with_sizes(self) -> Result<(ParquetMetaData, Reservation)> {
+        let options = ParquetMetaDataOptions::new()
+            .with_schema(Arc::clone(&self.schema))
+            .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+            .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll);
+        match ParquetMetaDataReader::decode_metadata_with_options(&self.bytes, Some(&options)) {
+            Ok(metadata) => Ok((metadata, self.parsed_size)),
+            Err(_) => self.parse(&[]),
+        }
+    }
+
     /// Parses the rest, with the statistics of the given columns. The reservation covers the result.
     pub fn parse(self, columns_with_statistics: &[usize]) -> Result<(ParquetMetaData, Reservation)> {
         let parse = |columns: &[usize]| {

@@ -1,5 +1,6 @@
 package firesteel.shim;
 
+import firesteel.shim.inspect.Inspect;
 import java.util.Arrays;
 import java.util.List;
 
@@ -9,7 +10,8 @@ public final class Main {
   private static final String USAGE =
       "Usage: java -jar <jar> doctor [--no-attach]\n\n"
           + "Checks that Firesteel works on this machine and leaves the JVM alone.\n"
-          + "  --no-attach  do not start jstack (for an emulator that cannot start programs)";
+          + "  --no-attach  do not start jstack (for an emulator that cannot start programs)\n\n"
+          + Inspect.USAGE;
 
   private Main() {}
 
@@ -21,6 +23,9 @@ public final class Main {
     if (arguments.contains("--help") || arguments.contains("-h")) {
       System.out.println(USAGE);
       return 0;
+    }
+    if (!arguments.isEmpty() && arguments.get(0).equals("inspect")) {
+      return Inspect.run(arguments.subList(1, arguments.size()));
     }
     boolean attach = arguments.equals(Arrays.asList("doctor"));
     if (attach || arguments.equals(Arrays.asList("doctor", "--no-attach"))) {

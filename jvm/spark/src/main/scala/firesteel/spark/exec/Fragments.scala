@@ -2,7 +2,7 @@ package firesteel.spark.exec
 
 import java.nio.ByteBuffer
 
-import firesteel.plan.Partition
+import firesteel.plan.{Operator, Partition}
 import firesteel.spark.exchange.Exchanges
 import firesteel.spark.expr.ExprEncoder
 import org.apache.spark.SparkContext
@@ -41,6 +41,15 @@ object Fragments {
           batch.column(3).getLong(row)
         )
       }
+    }
+  }
+
+  /** Runs the operator that `describe` makes. Its one column holds bytes, as for a [[Block]]. */
+  def bytes(describe: (FragmentBuilder, Seq[Attribute]) => Operator.Builder): RDD[UTF8String] = {
+    val fragment = new FragmentBuilder(SparkContext.getOrCreate())
+    val output = Seq(AttributeReference("", BinaryType)())
+    fragment.build(describe(fragment, output), output).flatMap { batch =>
+      Iterator.tabulate(batch.numRows)(batch.column(0).getUTF8String)
     }
   }
 

@@ -20,6 +20,7 @@ object Expressions {
     Strings,
     Times,
     Nested,
+    Vectors,
     Hashing
   )
 

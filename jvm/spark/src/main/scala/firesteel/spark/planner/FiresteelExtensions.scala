@@ -1,8 +1,10 @@
 package firesteel.spark.planner
 
 import firesteel.spark.Settings
+import firesteel.spark.functions.VectorFunction
 import firesteel.spark.keys.{FiresteelAwaitKeysExec, KeyFilters}
 import firesteel.spark.plugin.DriverSide
+import firesteel.spark.python.AsArrowStream
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
@@ -11,7 +13,10 @@ import org.apache.spark.sql.internal.SQLConf
 /** The session extension that the plugin adds to `spark.sql.extensions`. */
 final class FiresteelExtensions extends (SparkSessionExtensions => Unit) {
   override def apply(extensions: SparkSessionExtensions): Unit = {
+    VectorFunction.registerMissing(extensions)
     extensions.injectPlannerStrategy(_ => RequestedOrder)
+    extensions.injectPlannerStrategy(_ => AsArrowStream.Planning)
+    extensions.injectColumnar(new ReplacePythonMaps(_))
     // Adaptive execution applies columnar rules one stage at a time, and only as it runs.
     extensions.injectQueryStagePrepRule(new Accelerate(_, prepare))
     extensions.injectColumnar { session =>

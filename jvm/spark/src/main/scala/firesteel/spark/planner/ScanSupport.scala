@@ -2,6 +2,7 @@ package firesteel.spark.planner
 
 import scala.util.Try
 
+import firesteel.DefaultSource
 import firesteel.spark.{NativeLiterals, NativeTypes, SparkLine}
 import firesteel.spark.scan.ScanMessage
 import org.apache.spark.sql.execution.FileSourceScanExec
@@ -30,7 +31,8 @@ private[planner] object ScanSupport {
 
   private def format(scan: FileSourceScanExec): Option[String] = {
     val format = scan.relation.fileFormat.getClass
-    when(format != classOf[ParquetFileFormat], s"${format.getName} changes how Parquet is read")
+    val isPlain = format == classOf[ParquetFileFormat] || format == classOf[DefaultSource]
+    when(!isPlain, s"${format.getName} changes how Parquet is read")
   }
 
   // Cheaper than building the scan's Hadoop configuration, which copies every setting.

@@ -36,7 +36,26 @@ final class FileInput private (
     }
 }
 
-private[scan] object FileInput {
+private[spark] object FileInput {
+
+  /** Files of which no column is asked, with the reader's `options`. */
+  def of(
+      session: SparkSession,
+      partitions: Seq[FilePartition],
+      options: Map[String, String]
+  ): FileInput = {
+    val conf = new SerializableConfiguration(session.sessionState.newHadoopConfWithOptions(options))
+    val skips = new FileSourceOptions(options)
+    new FileInput(
+      partitions,
+      session.sparkContext.broadcast(conf),
+      new StructType,
+      new StructType,
+      Nil,
+      skips.ignoreCorruptFiles,
+      skips.ignoreMissingFiles
+    )
+  }
 
   /** A copy of `scan` that plans the same splits, and saves the cost of setting up a reader. */
   def withoutReader(scan: FileSourceScanExec): FileSourceScanExec = {

@@ -1,5 +1,6 @@
 package firesteel.spark.scan
 
+import firesteel.DefaultSource
 import firesteel.plan.Operator
 import firesteel.spark.ScanOfLine
 import firesteel.spark.exec.{FragmentBuilder, NativeExec, ScanMetrics}
@@ -51,7 +52,9 @@ final case class FiresteelScanExec(
 
   override def describe(fragment: FragmentBuilder): Operator.Builder = {
     fragment.readFiles(files)
-    fragment.operator(output).setScan(ScanMessage.build(planner, conditions, files.hadoopConf))
+    val widens = relation.fileFormat.isInstanceOf[DefaultSource]
+    val scan = ScanMessage.build(planner, conditions, files.hadoopConf, widens)
+    fragment.operator(output).setScan(scan)
   }
 
   @transient private lazy val files: FileInput = FileInput.plannedBy(planner)

@@ -59,7 +59,12 @@ private[spark] object ReadFailure {
   }
 
   def ofNative(failure: FiresteelException, schema: StructType): ReadFailure = {
-    val message = failure.getMessage
+    val message = failure.kind match {
+      case FAILURE_KIND_TYPE_MISMATCH | FAILURE_KIND_SHAPE_MISMATCH =>
+        failure.getMessage + ". If the files' schemas differ, " +
+          "spark.read.format(\"firesteel\") infers one from all of them."
+      case _ => failure.getMessage
+    }
     val details = failure.details.toArray(Array.empty[String]).toList
     val column = failure.column.toArray(Array.empty[String]).toList
     def candidates = details.drop(1).mkString("[", ", ", "]")

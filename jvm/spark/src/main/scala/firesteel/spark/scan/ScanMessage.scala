@@ -19,9 +19,15 @@ private[spark] object ScanMessage {
     "EXCEPTION" -> RebaseMode.REBASE_MODE_EXCEPTION
   )
 
-  def build(scan: FileSourceScanExec, conditions: Seq[Expression], hadoop: Configuration): Scan = {
+  /** `widens` allows the conversions that a unified schema calls for. */
+  def build(
+      scan: FileSourceScanExec,
+      conditions: Seq[Expression],
+      hadoop: Configuration,
+      widens: Boolean
+  ): Scan = {
     val conf = sessionConf(scan)
-    val builder = Scan.newBuilder.setOptions(options(scan, hadoop))
+    val builder = Scan.newBuilder.setOptions(options(scan, hadoop).setWidensLosslessly(widens))
     scan.requiredSchema.zip(defaults(scan.requiredSchema)).foreach { case (field, default) =>
       val column = Column.newBuilder
         .setField(NativeTypes.toField(field, withIds = conf.parquetFieldIdReadEnabled))
@@ -54,7 +60,7 @@ private[spark] object ScanMessage {
       RebaseModes.get(options.int96RebaseModeInRead)
   }
 
-  private def options(scan: FileSourceScanExec, hadoop: Configuration): ReadOptions = {
+  private def options(scan: FileSourceScanExec, hadoop: Configuration): ReadOptions.Builder = {
     val conf = sessionConf(scan)
     val version = "\\d+".r.findAllIn(SPARK_VERSION).take(3).map(_.toInt).toList.padTo(3, 0)
     val builder = ReadOptions.newBuilder
@@ -69,6 +75,6 @@ private[spark] object ScanMessage {
     val (datetime, int96) = rebaseModes(scan)
     datetime.foreach(builder.setDatetimeRebase)
     int96.foreach(builder.setInt96Rebase)
-    builder.build
+    builder
   }
 }

@@ -1,0 +1,86 @@
+package firesteel.shim.inspect;
+
+import firesteel.shim.LoadException;
+import firesteel.shim.NativeLibrary;
+import firesteel.shim.schema.UnifiedSchema;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.Paths;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** The {@code inspect} command. */
+public final class Inspect {
+  public static final String USAGE =
+      "Usage: java -jar <jar> inspect [--verify] [--json] [--case-sensitive] PATH...\n\n"
+          + "Describes local Parquet files as one data set. The status is 0 if it reads, else 1.\n"
+          + "  --verify          decode every page, not only the footers\n"
+          + "  --json            print one JSON object\n"
+          + "  --case-sensitive  match column names as spark.sql.caseSensitive does";
+
+  private static final List<String> OPTIONS =
+      Arrays.asList("--verify", "--json", "--case-sensitive");
+  private static final int CANNOT_INSPECT = 2;
+
+  private Inspect() {}
+
+  /** Returns the exit status. */
+  public static int run(List<String> arguments) {
+    List<Path> roots;
+    try {
+      roots = roots(arguments);
+    } catch (IllegalArgumentException mistake) {
+      System.err.println("error: " + mistake.getMessage() + "\n\n" + USAGE);
+      return CANNOT_INSPECT;
+    }
+    try {
+      NativeLibrary.load();
+      Findings findings = new Findings(new Listing(roots), arguments.contains("--verify"));
+      try (Progress progress = new Progress(findings.listing, findings.verified)) {
+        new Surveyor(findings, progress).run();
+      }
+      UnifiedSchema schema = findings.unify(arguments.contains("--case-sensitive"));
+      if (arguments.contains("--json")) {
+        System.out.println(JsonReport.of(findings, schema));
+      } else {
+        new TextReport(System.out, findings, schema).print();
+      }
+      return findings.reads(schema) ? 0 : 1;
+    } catch (IOException | LoadException failure) {
+      System.err.println("error: " + failure.getMessage());
+      return CANNOT_INSPECT;
+    }
+  }
+
+  private static List<Path> roots(List<String> arguments) {
+    List<Path> roots = new ArrayList<>();
+    for (String argument : arguments) {
+      if (!argument.startsWith("-")) {
+        roots.add(localPath(argument));
+      } else if (!OPTIONS.contains(argument)) {
+        throw new IllegalArgumentException("there is no option " + argument);
+      }
+    }
+    if (roots.isEmpty()) {
+      throw new IllegalArgumentException("a path is needed");
+    }
+    return roots;
+  }
+
+  private static Path localPath(String argument) {
+    String local = argument.replaceFirst("^file:(//)?(?=/)", "");
+    if (local.matches("[A-Za-z][\\w+.-]*://.*")) {
+      throw new IllegalArgumentException(
+          argument
+              + " is not local. Mount or copy it, or read it with"
+              + " spark.read.format(\"firesteel\"), which reports the same conflicts");
+    }
+    Path path = Paths.get(local);
+    if (!Files.exists(path)) {
+      throw new IllegalArgumentException(argument + " does not exist");
+    }
+    return path;
+  }
+}

@@ -1,0 +1,50 @@
+package firesteel.spark.python
+
+import firesteel.spark.NativeTypes
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.plans.logical._
+import org.apache.spark.sql.execution.LogicalRDD
+import org.apache.spark.sql.firesteel.StreamingInternals
+import org.apache.spark.sql.types.{DataType, MapType}
+
+/**
+ * One rank's share of a query. Ranks do not talk to each other, so each must come to the same split.
+ *
+ * @param plan
+ *   the query, perhaps with a filter
+ * @param rows
+ *   which rows of each partition to keep
+ * @param partitions
+ *   which partitions to run
+ */
+private final case class Sharding(plan: LogicalPlan, rows: Stride, partitions: Stride)
+
+private object Sharding {
+  private val All = Stride(0, 1)
+  private val PythonMaps = Set("MapInArrow", "PythonMapInArrow", "MapInPandas")
+
+  def of(plan: LogicalPlan, share: Stride, byPartition: Boolean): Sharding =
+    if (share == All) Sharding(plan, All, All)
+    else if (plan.exists(movesRows)) Sharding(Filter(byValues(plan.output, share), plan), All, All)
+    else if (byPartition) Sharding(plan, All, share)
+    else Sharding(plan, share, All)
+
+  /** Whether a row's position after `node` can differ between two runs. */
+  private def movesRows(node: LogicalPlan): Boolean = node match {
+    case _ if node.subqueries.nonEmpty => true
+    case existing: LogicalRDD          => !StreamingInternals.isRepeatable(existing.rdd)
+    case _: LeafNode | _: Project | _: Filter | _: Generate | _: Union | _: Sample => false
+    case _: SubqueryAlias | _: View                                                => false
+    case _ => !PythonMaps(node.nodeName)
+  }
+
+  private def byValues(columns: Seq[Attribute], share: Stride): Expression = {
+    val hashable = columns.filter(column => NativeTypes.find(column.dataType)(hasNoHash).isEmpty)
+    require(hashable.nonEmpty, "To shard this DataFrame, it needs a column that holds no map.")
+    val shard = Pmod(new XxHash64(hashable), Literal(share.count.toLong))
+    EqualTo(shard, Literal(share.index.toLong))
+  }
+
+  private def hasNoHash(kind: DataType): Boolean =
+    kind.isInstanceOf[MapType] || kind.typeName == "variant"
+}

@@ -1,0 +1,59 @@
+package org.apache.spark.sql.firesteel
+
+import java.io.{File, FileInputStream, FileOutputStream, InputStream, OutputStream}
+
+import org.apache.spark.{SparkContext, SparkEnv}
+import org.apache.spark.rdd.{DeterministicLevel, RDD}
+import org.apache.spark.rpc.{IsolatedThreadSafeRpcEndpoint, RpcCallContext, RpcEnv}
+import org.apache.spark.util.RpcUtils
+
+/** What streaming rows to the driver needs of the members that Scala keeps within Spark. */
+object StreamingInternals {
+
+  /**
+   * Answers messages to `name`, one at a time. They travel on the executors' own connections to the
+   * driver, with Spark's authentication and encryption, and may hold only Java's and Scala's classes.
+   */
+  def serve(name: String)(answer: Any => Any): AutoCloseable = {
+    val network = SparkEnv.get.rpcEnv
+    val endpoint = new IsolatedThreadSafeRpcEndpoint {
+      override val rpcEnv: RpcEnv = network
+
+      override def receiveAndReply(call: RpcCallContext): PartialFunction[Any, Unit] = {
+        case message => call.reply(answer(message))
+      }
+    }
+    val reference = network.setupEndpoint(name, endpoint)
+    () => network.stop(reference)
+  }
+
+  /** The other end of [[serve]]. */
+  def connect(name: String): Any => Any = {
+    val driver = RpcUtils.makeDriverRef(name, SparkEnv.get.conf, SparkEnv.get.rpcEnv)
+    message => driver.askSync[Any](message)
+  }
+
+  /** Whether a partition that is computed again has the same rows in the same order. */
+  def isRepeatable(rdd: RDD[_]): Boolean =
+    rdd.outputDeterministicLevel == DeterministicLevel.DETERMINATE
+
+  /** The local property `key` of each stage that has tasks to run, and not one running. */
+  def stagesWaitingForCores(spark: SparkContext, key: String): Seq[Option[String]] = {
+    val scheduler = spark.taskScheduler
+    scheduler.synchronized {
+      scheduler.rootPool.getSortedTaskSetQueue.toList
+        .filter(_.runningTasks == 0)
+        .map(stage => Option(stage.taskSet.properties).flatMap(it => Option(it.getProperty(key))))
+    }
+  }
+
+  def newTemporaryFile(): File =
+    SparkEnv.get.blockManager.diskBlockManager.createTempLocalBlock()._2
+
+  /** Encrypts if `spark.io.encryption.enabled` is set. */
+  def write(file: File): OutputStream =
+    SparkEnv.get.serializerManager.wrapForEncryption(new FileOutputStream(file))
+
+  def read(file: File): InputStream =
+    SparkEnv.get.serializerManager.wrapForEncryption(new FileInputStream(file))
+}

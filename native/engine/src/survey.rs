@@ -1,0 +1,25 @@
+//! The survey of files, as an operator.
+
+use std::sync::Arc;
+
+use arrow_array::BinaryArray;
+use firesteel_plan::{self as plan, Batch, Result};
+use firesteel_scan::FileSurveyor;
+
+use crate::operator::{Context, Operator};
+
+pub struct Survey(FileSurveyor);
+
+impl Survey {
+    pub fn new(plan: &plan::Survey, context: &Context) -> Self {
+        Self(FileSurveyor::new(*plan, context.host.clone(), Arc::clone(&context.pool)))
+    }
+}
+
+impl Operator for Survey {
+    fn next(&mut self) -> Result<Option<Batch>> {
+        let row =
+            |survey| Batch { columns: vec![Arc::new(BinaryArray::from_iter_values([survey]))], rows: 1 };
+        Ok(self.0.next_file()?.map(row))
+    }
+}

@@ -1,0 +1,124 @@
+//! Describes whole files: their schemas, their sizes, and whether every page decodes.
+
+mod schema;
+
+use std::sync::Arc;
+
+use firesteel_plan::host::ScanHost;
+use firesteel_plan::memory::Pool;
+use firesteel_plan::survey::Depth;
+use firesteel_plan::{Column, Field, FileSurvey, ReadOptions, Result, Split, Survey, TypeKind, array_bytes};
+use parquet::basic::Type as Physical;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use prost::Message;
+
+use crate::context::Context;
+use crate::file::footer::Footer;
+use crate::filter::Filter;
+use crate::row_group::BatchLimits;
+use crate::split::{Query, SplitReader};
+use crate::{DEFAULT_BATCH_BYTES, DEFAULT_BATCH_ROWS};
+
+const SPARK_SCHEMA_KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
+
+/// Surveys the files that a host hands out.
+pub struct FileSurveyor {
+    plan: Survey,
+    host: Arc<dyn ScanHost>,
+    pool: Arc<Pool>,
+}
+
+impl FileSurveyor {
+    /// Nothing is read until [`Self::next_file`].
+    pub fn new(plan: Survey, host: Arc<dyn ScanHost>, pool: Arc<Pool>) -> Self {
+        Self { plan, host, pool }
+    }
+
+    /// An encoded [`FileSurvey`] of the next file that can be read, or `None` after the last.
+    pub fn next_file(&mut self) -> Result<Option<Vec<u8>>> {
+        while let Some(split) = self.host.next_split()? {
+            match self.survey(&split) {
+                Ok(survey) => return Ok(Some(survey.encode_to_vec())),
+                Err(error) => self.host.split_failed(error.in_file(&split.path))?,
+            }
+        }
+        Ok(None)
+    }
+
+    fn survey(&self, split: &Split) -> Result<FileSurvey> {
+        let mut context = Context { verify_checksums: true, ..Context::new(&self.host, &self.pool, split) };
+        let footer = Footer::read(&mut context)?;
+        let schema = schema::infer(&footer.schema, &self.plan)?;
+        let mut survey =
+            FileSurvey { path: split.path.clone(), schema: schema.encode_to_vec(), ..FileSurvey::default() };
+        if self.plan.depth() != Depth::Schema || footer.mentions(SPARK_SCHEMA_KEY) {
+            let (metadata, _memory) = footer.parse_with_sizes()?;
+            describe(&metadata, &mut survey);
+        }
+        if self.plan.depth() == Depth::Pages {
+            (survey.rows, survey.decoded_bytes) = decode_all(split, schema, &mut context)?;
+        }
+        Ok(survey)
+    }
+}
+
+fn describe(metadata: &ParquetMetaData, survey: &mut FileSurvey) {
+    let mut pairs = metadata.file_metadata().key_value_metadata().into_iter().flatten();
+    let spark_schema = pairs.find(|pair| pair.key == SPARK_SCHEMA_KEY).and_then(|pair| pair.value.clone());
+    survey.spark_schema = spark_schema.unwrap_or_default().into_bytes();
+    let groups = metadata.row_groups();
+    survey.row_groups = groups.len() as u64;
+    survey.rows = groups.iter().map(|group| count(group.num_rows())).fold(0, u64::saturating_add);
+    let chunks = groups.iter().flat_map(|group| group.columns());
+    survey.decoded_bytes = chunks.map(estimate_decoded_bytes).fold(0, u64::saturating_add);
+}
+
+fn count(stated: i64) -> u64 {
+    stated.max(0) as u64
+}
+
+fn estimate_decoded_bytes(chunk: &ColumnChunkMetaData) -> u64 {
+    let values = count(chunk.num_values());
+    let width = match chunk.column_type() {
+        Physical::BOOLEAN => 1,
+        Physical::INT32 | Physical::FLOAT => 4,
+        Physical::INT64 | Physical::INT96 | Physical::DOUBLE => 8,
+        Physical::FIXED_LEN_BYTE_ARRAY => count(chunk.column_descr().type_length().into()),
+        Physical::BYTE_ARRAY => {
+            // Older writers state only the encoded size, which a dictionary makes too small.
+            return match chunk.unencoded_byte_array_data_bytes() {
+                Some(text) => count(text).saturating_add(values.saturating_mul(4)),
+                None => count(chunk.uncompressed_size()),
+            };
+        }
+    };
+    values.saturating_mul(width)
+}
+
+/// Reads every column as its own type. Returns the rows, and what they take in memory.
+fn decode_all(split: &Split, mut schema: Field, context: &mut Context) -> Result<(u64, u64)> {
+    read_nulls_as_integers(&mut schema);
+    let column = |field| Column { field: Some(field), ..Column::default() };
+    let columns: Vec<_> = schema.children.into_iter().map(column).collect();
+    let query = Query {
+        filter: Filter::compile(&[], &columns)?,
+        columns,
+        options: ReadOptions { case_sensitive: true, widens_losslessly: true, ..ReadOptions::default() },
+        limits: BatchLimits { rows: DEFAULT_BATCH_ROWS, bytes: DEFAULT_BATCH_BYTES },
+    };
+    let mut reader = SplitReader::open(split, &query, context)?;
+    let (mut rows, mut bytes) = (0, 0);
+    while let Some(batch) = reader.next(query.limits, context)? {
+        rows += batch.rows as u64;
+        bytes += batch.arrays.iter().map(|array| array_bytes(array) as u64).sum::<u64>();
+    }
+    Ok((rows, bytes))
+}
+
+/// A scan skips the pages of a column that it reads as VOID.
+fn read_nulls_as_integers(field: &mut Field) {
+    if field.kind() == TypeKind::Null {
+        field.set_kind(TypeKind::Int);
+    }
+    field.children.iter_mut().for_each(read_nulls_as_integers);
+}
