@@ -37,7 +37,7 @@ def run_in_child(
         )
         # These would attach the child to its parent's JVM.
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("PYSPARK_GATEWAY")}
-        child_env = inherited | {"PYTHONPATH": str(ROOT / "tests")} | dict(env or {})
+        child_env = inherited | {"PYTHONPATH": f"{ROOT}/tests{os.pathsep}{ROOT}/python"} | dict(env or {})
         result = _run_with_descendants([sys.executable, str(program)], scratch, child_env, timeout)
     if check and result.returncode != 0:
         output = f"{result.stdout[-4000:]}\n{result.stderr[-8000:]}"

@@ -10,7 +10,8 @@ from training.files import vectors, write_files
 EVERY_TYPE = """
 SELECT id, id % 2 = 0 flag, tinyint(id % 100) tiny, float(id / 3) ratio, concat('é', id % 3) word,
   binary(string(id)) bytes, CAST(id / 8 AS DECIMAL(9, 3)) narrow, CAST(-id AS DECIMAL(30, 2)) wide,
-  date_add(DATE '2020-01-01', int(id)) day, timestamp_micros(id) instant, TIMESTAMP_NTZ '2020-01-02 03:04:05' local,
+  date_add(DATE '2020-01-01', int(id)) day, timestamp_micros(id) instant,
+  TIMESTAMP_NTZ '2020-01-02 03:04:05' local,
   make_dt_interval(int(id)) span, if(id % 4 = 0, NULL, array(float(id), NULL)) vector,
   map(string(id), array(CAST(id AS DECIMAL(5, 1)))) prices,
   if(id % 5 = 0, NULL, named_struct('cost', CAST(id AS DECIMAL(4, 0)), 'name', nullif(string(id), '7'))) item
