@@ -9,7 +9,9 @@ import java.io.PrintStream;
 import java.util.Locale;
 import java.util.Map;
 
-/** The findings for a person, with what needs attention last, where a terminal leaves it in view. */
+/**
+ * The findings for a person, with what needs attention last, where a terminal leaves it in view.
+ */
 final class TextReport {
   private static final String[] UNITS = {"kB", "MB", "GB", "TB", "PB"};
 

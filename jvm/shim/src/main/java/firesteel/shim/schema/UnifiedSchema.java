@@ -21,7 +21,8 @@ import java.util.stream.Collectors;
 /**
  * The one schema in which many files can be read.
  *
- * <p>It depends only on which schemas occur: not on the order, the names or the number of the files.
+ * <p>It depends only on which schemas occur: not on the order, the names or the number of the
+ * files.
  */
 public final class UnifiedSchema {
   private static final Field VOID = Field.getDefaultInstance();

@@ -8,7 +8,8 @@ sealed abstract class VectorMeasure(val name: String) extends Product with Seria
 
   /** Null if an element is, or if the measure is undefined. */
   final def of(left: ArrayData, right: ArrayData): java.lang.Float =
-    if (left.numElements() != right.numElements()) throw mismatch(left.numElements(), right.numElements())
+    if (left.numElements() != right.numElements())
+      throw mismatch(left.numElements(), right.numElements())
     else if (hasNull(left) || hasNull(right)) null
     else compute(left.toFloatArray(), right.toFloatArray()).map(it => Float.box(it.toFloat)).orNull
 

@@ -88,7 +88,8 @@ final class BatchStream(
     } finally socket.close()
 
   private def serve(): Unit = {
-    val pieces = BatchStream.encode(query, if (isNative) None else Some(sparksWriter), sharding.rows)
+    val pieces =
+      BatchStream.encode(query, if (isNative) None else Some(sparksWriter), sharding.rows)
     val own = pieces.partitions.indices.filter(sharding.partitions.keeps(_, 0)).toVector
     val order = Option(seed).fold(own)(text => new Random(text.toLong).shuffle(own))
     val jobs = new PartitionJobs(pieces, order)

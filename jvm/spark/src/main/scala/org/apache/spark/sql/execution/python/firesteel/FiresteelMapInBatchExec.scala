@@ -85,7 +85,7 @@ object FiresteelMapInBatchExec {
 }
 
 /** What the runner needs on every Spark line. */
-private final case class PythonCall(
+private[firesteel] final case class PythonCall(
     udf: PythonUDF,
     evalType: Int,
     inputSchema: StructType,

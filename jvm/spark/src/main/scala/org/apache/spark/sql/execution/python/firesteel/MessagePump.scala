@@ -6,7 +6,7 @@ import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
 
 /** Copies the pieces of Arrow messages from native memory to a Python worker. */
-private final class MessagePump(pieces: Iterator[UTF8String], call: PythonCall) {
+private[firesteel] final class MessagePump(pieces: Iterator[UTF8String], call: PythonCall) {
   private val sent = call.metrics("pythonDataSent")
   private var onHeap = Array.emptyByteArray
 

@@ -14,7 +14,7 @@ import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** How Spark 3.5 calls Python. A thread of its own writes all the input. */
-private object PythonLine {
+private[firesteel] object PythonLine {
   def replace(map: MapInBatchExec, input: SparkPlan): SparkPlan = map match {
     case PythonMapInArrowExec(func, output, _, isBarrier) =>
       FiresteelMapInBatchExec(func, output, SQL_MAP_ARROW_ITER_UDF, isBarrier, None, input)

@@ -16,7 +16,7 @@ import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** How Spark 4.1 calls Python. The task's thread asks for input whenever the worker has room. */
-private object PythonLine {
+private[firesteel] object PythonLine {
   def replace(map: MapInBatchExec, input: SparkPlan): SparkPlan = map match {
     case MapInArrowExec(func, output, _, isBarrier, profile) =>
       FiresteelMapInBatchExec(func, output, SQL_MAP_ARROW_ITER_UDF, isBarrier, profile, input)
