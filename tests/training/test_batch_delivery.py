@@ -8,6 +8,7 @@ import pytest
 
 import firesteel
 from support import native_memory, run_in_child
+from training.files import vectors, write_files
 
 ENDLESS = 10**15
 
@@ -121,3 +122,18 @@ def test_executors_in_other_processes(spark_line):
     }
     scala = {"SPARK_SCALA_VERSION": "2.12" if spark_line == "3.5" else "2.13"}
     run_in_child(RETRIES, SMALL_RESULTS | settings, env=scala)
+
+
+@pytest.mark.full
+def test_fewer_partitions_run_ahead_when_memory_holds_only_one(tmp_path):
+    # A task holds a page of 1 MB for each column.
+    wide = dict.fromkeys((f"emb{i}" for i in range(100)), vectors(np.ones((600, 1024), np.float32)))
+    files = {f"part{start}": {"id": range(start, start + 600)} | wide for start in (0, 600)}
+    script = f"""
+        import firesteel
+        frame = spark.read.parquet({write_files(tmp_path, files, use_dictionary=False)!r})
+        ids = [int(id) for batch in firesteel.batches(frame, 50) for id in batch["id"]]
+        assert sorted(ids) == list(range(1200))
+    """
+    settings = {"spark.firesteel.memory": "190m", "spark.sql.files.openCostInBytes": "128m"}
+    assert "now run 1 at a time" in run_in_child(script, settings).stderr

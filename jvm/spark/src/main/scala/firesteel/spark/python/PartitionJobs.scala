@@ -10,6 +10,7 @@ import scala.concurrent.duration.Duration
 import org.apache.spark.FutureAction
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.firesteel.StreamingInternals
+import org.slf4j.LoggerFactory
 
 /**
  * Brings the partitions in `order` to the driver, one after another, with a job for each. The next
@@ -23,7 +24,7 @@ private final class PartitionJobs(rdd: RDD[Array[Byte]], order: Seq[Int]) extend
 
   private val spark = rdd.sparkContext
   private val address = s"firesteel-batches-${UUID.randomUUID}"
-  private val width = math.max(1, math.min(spark.defaultParallelism, MostJobs))
+  private var width = math.max(1, math.min(spark.defaultParallelism, MostJobs))
   private val isRepeatable = StreamingInternals.isRepeatable(rdd)
   private val upcoming = order.iterator
   private val window = mutable.Queue.empty[Part]
@@ -47,7 +48,7 @@ private final class PartitionJobs(rdd: RDD[Array[Byte]], order: Seq[Int]) extend
       val outcome = head.job.flatMap(_.value)
       piece = head.inbox.poll(CheckMillis)
       if (piece.isEmpty) {
-        outcome.foreach(_.get)
+        outcome.flatMap(_.failed.toOption).foreach(narrowOrThrow)
         if (!head.inbox.isDrained) head.start()
         else if (head.hasEnded) advance()
       }
@@ -74,6 +75,17 @@ private final class PartitionJobs(rdd: RDD[Array[Byte]], order: Seq[Int]) extend
     try window.dequeueAll(_ => true).foreach(_.close())
     finally endpoint.close()
 
+  /** Running ahead must not cost the memory that one partition of very wide rows needs. */
+  private def narrowOrThrow(failure: Throwable): Unit = {
+    if (!window.head.hadCompany || !isOutOfMemory(failure)) throw failure
+    width = math.max(1, width / 2)
+    log.warn(s"Native memory ran out, so partitions now run $width at a time.")
+    window.foreach(_.stop())
+    // A cancelled job has ended before its task has given its memory back.
+    Thread.sleep(ReleaseMillis)
+    fillWindow()
+  }
+
   private def advance(): Unit = {
     window.dequeue().close()
     fillWindow()
@@ -82,18 +94,20 @@ private final class PartitionJobs(rdd: RDD[Array[Byte]], order: Seq[Int]) extend
   private def fillWindow(): Unit = {
     while (window.length < width && upcoming.hasNext) window.enqueue(new Part(upcoming.next()))
     window.headOption.foreach(head => runningAhead.remove(head.key))
-    window.foreach(_.start())
+    window.take(width).foreach(_.start())
   }
 
   private final class Part(index: Int) extends AutoCloseable {
     val key = s"$address/$index"
     val inbox = new Inbox(math.min(InboxBytes, WindowBytes / width), isRepeatable)
     var job: Option[FutureAction[Unit]] = None
+    var hadCompany = false
 
     inboxes.put(index, inbox)
     runningAhead.add(key)
 
     def start(): Unit = if (job.isEmpty && !inbox.hasArrived && !inbox.isFull) {
+      hadCompany = width > 1
       spark.setLocalProperty(JobKey, key)
       val ignore = (_: Int, _: Unit) => ()
       job = Some(spark.submitJob(rdd, Delivery.task(address), Seq(index), ignore, ()))
@@ -124,6 +138,7 @@ private object PartitionJobs {
   val CheckMillis = 100L
   private val PatienceMillis = 300L
   private val StalledReaderMillis = 2000L
+  private val ReleaseMillis = 1000L
 
   private val MostJobs = 32
   private val InboxBytes = 32L << 20
@@ -133,6 +148,11 @@ private object PartitionJobs {
 
   /** The jobs, of all streams, that no reader waits for yet. */
   private val runningAhead = ConcurrentHashMap.newKeySet[String]
+
+  private val log = LoggerFactory.getLogger(classOf[PartitionJobs])
+
+  private def isOutOfMemory(failure: Throwable): Boolean =
+    String.valueOf(failure.getMessage).contains("[UNABLE_TO_ACQUIRE_MEMORY]")
 
   private def now: Long = TimeUnit.NANOSECONDS.toMillis(System.nanoTime)
 }
