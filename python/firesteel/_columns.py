@@ -96,7 +96,8 @@ class Column:
             self._dim = int(lengths[0]) if len(lengths) else self._find_dim(self.name)
         if self._dim is None:
             raise ValueError(
-                f"Column '{self.name}' has no vector to take a length from. Pass dims={{{self.name!r}: length}}."
+                f"Column '{self.name}' has no vector to take a length from. "
+                f"Pass dims={{{self.name!r}: length}}."
             )
         if len(others := lengths[lengths != self._dim]):
             raise ValueError(
