@@ -4,8 +4,11 @@ use std::{env, fs, io};
 
 /// The files that define what the jar and the library say to each other. `BuildIdentity.java`
 /// hashes the jar's copies in the same way, and refuses a library with another result.
-const CONTRACT: [&str; 3] = [
+const CONTRACT: [&str; 6] = [
+    "native/plan/proto/expressions.proto",
     "native/plan/proto/firesteel.proto",
+    "native/plan/proto/operators.proto",
+    "native/plan/proto/training.proto",
     "jvm/shim/src/main/java/firesteel/shim/Natives.java",
     "jvm/shim/src/main/java/firesteel/shim/Callbacks.java",
 ];

@@ -40,7 +40,8 @@ def _run_in_fresh_process(job: Job, engine: Engine) -> Report:
         report: Report = pickle.loads(report_file.read_bytes()) if report_file.exists() else Report()
     cause = "out of memory" if b"OutOfMemoryError" in log.read_bytes() else "failed, see the log"
     for work in job.works:
-        report.measurements.setdefault(work.name, Measurement(failure=cause))
+        if work.name not in report.measurements or report.measurements[work.name].failure == "failed":
+            report.measurements[work.name] = Measurement(failure=cause)
     return report
 
 

@@ -101,7 +101,7 @@ def _run(spark: SparkSession, engine: str, work: Work) -> tuple[list[Any], float
             rows = frame.collect()
     except (PySparkException, Py4JJavaError) as error:
         print(error, file=sys.stderr)
-        raise WorkFailed("out of memory" if "OutOfMemoryError" in str(error) else "failed") from None
+        raise WorkFailed("failed") from None
     seconds = time.perf_counter() - start
     _check_plan(engine, executed_plan(frame))
     return support.plain(rows), seconds

@@ -11,7 +11,14 @@ import java.nio.charset.StandardCharsets;
  * build.rs works out the library's in the same way.
  */
 final class BuildIdentity {
-  private static final String[] CONTRACT = {"firesteel.proto", "Natives.java", "Callbacks.java"};
+  private static final String[] CONTRACT = {
+    "expressions.proto",
+    "firesteel.proto",
+    "operators.proto",
+    "training.proto",
+    "Natives.java",
+    "Callbacks.java"
+  };
   private static final long FNV_BASIS = 0xcbf29ce484222325L;
   private static final long FNV_PRIME = 0x100000001b3L;
 
