@@ -276,7 +276,8 @@ impl Resolver<'_> {
             let cause =
                 format!("stored as {}, requested as {}", convert::describe(&column), requested.sql_name());
             let is_instant = matches!(Annotation::of(&column), Annotation::Timestamp { is_utc: true, .. });
-            let details = [column.physical_type().to_string(), if is_instant { "UTC" } else { "" }.into()];
+            let zone = is_instant.then(|| "UTC".to_owned());
+            let details = std::iter::once(column.physical_type().to_string()).chain(zone);
             let error = FailureKind::TypeMismatch.because(cause).with_details(details);
             self.type_mismatch.get_or_insert(error.in_column(column.path().parts()));
         }

@@ -77,6 +77,7 @@ public class LocalFileHost implements Host, Closeable {
 
   @Override
   public boolean tryReserveMemory(long bytes) {
+    reserveMemory(bytes);
     return true;
   }
 

@@ -43,6 +43,7 @@ class CallbackTest {
         "prefetch",
         "checkCancelled",
         "reserveMemory",
+        "tryReserveMemory",
         "releaseMemory",
         "rebaseDays",
         "rebaseMicros"
@@ -60,6 +61,10 @@ class CallbackTest {
                   getClass().getClassLoader(),
                   new Class<?>[] {Host.class},
                   (proxy, called, arguments) -> {
+                    // The scan insists only after a refusal.
+                    if (method.equals("reserveMemory") && called.getName().startsWith("try")) {
+                      return false;
+                    }
                     boolean fails = called.getName().equals(method) && --callsLeft[0] == 0;
                     // A reservation that throws was not made, but a release that throws has
                     // happened.

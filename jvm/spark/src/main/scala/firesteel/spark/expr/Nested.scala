@@ -14,12 +14,14 @@ private[expr] object Nested extends Family("Structs, arrays and maps") {
     NativeOn("array_struct_fields", Seq(e.child, Literal(e.ordinal)))
   }
   entry[GetArrayItem]("array[index], get", s"with an INT index, $Declared") {
-    case e if e.ordinal.dataType == IntegerType && admitsNull(e) => Native("array_item", ansiIf(e.failOnError))
+    case e if e.ordinal.dataType == IntegerType && admitsNull(e) =>
+      Native("array_item", ansiIf(e.failOnError))
   }
   always[GetMapValue]("map[key]", "map_value")
   entry[ElementAt]("element_at, try_element_at", s"without a default value, $Declared") {
     case e if e.left.dataType.isInstanceOf[MapType] => Native("map_value")
-    case e if e.defaultValueOutOfBound.isEmpty && admitsNull(e) => Native("array_element", ansiIf(e.failOnError))
+    case e if e.defaultValueOutOfBound.isEmpty && admitsNull(e) =>
+      Native("array_element", ansiIf(e.failOnError))
   }
   always[ArrayContains]("array_contains, map_contains_key", "array_contains")
   always[MapKeys]("map_keys", "map_keys")
