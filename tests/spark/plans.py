@@ -7,7 +7,7 @@ from support import assert_parity
 # These only wrap or connect operators. CollectLimit is the driver's part of a LIMIT.
 PLUMBING = re.compile(
     r"AdaptiveSparkPlan|AQEShuffleRead|\w+QueryStage|Reused\w+|Subquery\w*|ColumnarToRow|CollectLimit|"
-    r"NotAccelerated"
+    r"NotAccelerated|FiresteelShuffleRead"
 )
 
 

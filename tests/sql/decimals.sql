@@ -36,6 +36,7 @@ FROM decimals WHERE $each;
 -- defers
 SELECT -(b1 * b2), abs(g1) FROM decimals;
 
+-- spark: 4.1
 -- fails: always
 SELECT -e1 FROM decimals;
 

@@ -3,7 +3,7 @@ package firesteel.spark.exec
 import java.nio.ByteBuffer
 
 import firesteel.plan.{Operator, Partition}
-import firesteel.spark.exchange.Exchanges
+import firesteel.spark.exchange.{Exchanges, FiresteelShuffleReadExec}
 import firesteel.spark.expr.ExprEncoder
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
@@ -64,8 +64,9 @@ object Fragments {
 
   /** The rows of any native node, for another fragment. */
   def asBlocks(plan: SparkPlan): RDD[ByteBuffer] = plan match {
-    case _ if Exchanges.isShuffle(plan) => Exchanges.shuffleBlocks(plan)
-    case source: BlockSource            => source.blocks
+    case _ if Exchanges.isShuffle(plan)  => Exchanges.shuffleBlocks(plan)
+    case FiresteelShuffleReadExec(stage) => asBlocks(stage)
+    case source: BlockSource             => source.blocks
     case node: NativeExec => blocks(node).map(block => ByteBuffer.wrap(block.data.getBytes))
     case other => throw new IllegalStateException(s"${other.nodeName} cannot feed native code")
   }

@@ -1,6 +1,6 @@
 package firesteel.spark.planner
 
-import firesteel.spark.exchange.{Exchanges, ShareBroadcasts}
+import firesteel.spark.exchange.{Exchanges, FiresteelShuffleReadExec, ShareBroadcasts}
 import firesteel.spark.exec.NativeConsumer
 import firesteel.spark.operators.FiresteelFromRowsExec
 import org.apache.spark.sql.catalyst.rules.Rule
@@ -18,6 +18,9 @@ private[planner] object Transitions extends Rule[SparkPlan] {
     val fed = plan.transformUp {
       case entry: FiresteelFromRowsExec => entry
       case node: NativeConsumer         => node.mapChildren(feed)
+      case ColumnarToRowExec(stage)
+          if Exchanges.isShuffle(stage) && !stage.isInstanceOf[Exchange] =>
+        ColumnarToRowExec(FiresteelShuffleReadExec(stage))
     }
     ShareBroadcasts(fed) match {
       // An adaptive stage must end in its exchange.
