@@ -36,6 +36,7 @@
         <activeByDefault>true</activeByDefault>
       </activation>
       <properties>
+        <spark.major>4</spark.major>
         <spark.line>4.1</spark.line>
         <spark.version>4.1.4</spark.version>
         <scala.binary.version>2.13</scala.binary.version>
@@ -43,8 +44,19 @@
       </properties>
     </profile>
     <profile>
+      <id>spark-4.3</id>
+      <properties>
+        <spark.major>4</spark.major>
+        <spark.line>4.3</spark.line>
+        <spark.version>4.3.0</spark.version>
+        <scala.binary.version>2.13</scala.binary.version>
+        <scala.version>2.13.18</scala.version>
+      </properties>
+    </profile>
+    <profile>
       <id>spark-3.5</id>
       <properties>
+        <spark.major>3</spark.major>
         <spark.line>3.5</spark.line>
         <spark.version>3.5.10</spark.version>
         <scala.binary.version>2.12</scala.binary.version>

@@ -91,6 +91,7 @@
             </goals>
             <configuration>
               <sources>
+                <source>src/main/spark-${spark.major}</source>
                 <source>src/main/spark-${spark.line}</source>
               </sources>
             </configuration>

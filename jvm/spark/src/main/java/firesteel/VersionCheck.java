@@ -22,8 +22,18 @@ final class VersionCheck {
     }
     return String.format(
         "This Firesteel jar is for Spark %s with Scala %s, but this is Spark %s with Scala %s."
-            + " Use the jar that is named for this Spark and Scala.",
-        builtSpark, builtScala, spark, scalaVersion);
+            + " It needs the jar firesteel-spark%s_%s-%s.jar, if Firesteel supports that Spark.",
+        builtSpark,
+        builtScala,
+        spark,
+        scalaVersion,
+        lineOf(spark),
+        lineOf(scalaVersion),
+        property(VersionCheck.class, BUILT_FOR, "version"));
+  }
+
+  private static String lineOf(String version) {
+    return version.replaceFirst("^(\\d+\\.\\d+).*", "$1");
   }
 
   private static String property(Class<?> owner, String resource, String key) {

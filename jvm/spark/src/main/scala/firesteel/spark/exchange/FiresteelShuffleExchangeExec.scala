@@ -95,13 +95,6 @@ final case class FiresteelShuffleExchangeExec(
 }
 
 object FiresteelShuffleExchangeExec {
-
-  /** Spark 4.1's checksums that detect a changed retry work on rows, not on blocks. */
-  private val RowChecksumSettings = Seq(
-    "spark.sql.shuffle.orderIndependentChecksum.enabled",
-    "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch"
-  )
-
   def apply(exchange: ShuffleExchangeExec): FiresteelShuffleExchangeExec = {
     import exchange._
     FiresteelShuffleExchangeExec(outputPartitioning, child, shuffleOrigin, advisoryPartitionSize)
@@ -112,11 +105,9 @@ object FiresteelShuffleExchangeExec {
     val ofColumns = exchange.output.flatMap { column =>
       NativeTypes.obstacle(column.dataType).map(reason => s"the column ${column.name} $reason")
     }
-    val ofSettings = RowChecksumSettings
-      .filter(exchange.conf.getConfString(_, "false").trim.equalsIgnoreCase("true"))
-      .map(key => s"$key is true")
-    (ofColumns ++ ofSettings).headOption
+    ofColumns.headOption
       .orElse(Partitionings.obstacle(exchange.outputPartitioning, exchange.conf))
+      .orElse(Repeatability.obstacle(exchange))
   }
 }
 

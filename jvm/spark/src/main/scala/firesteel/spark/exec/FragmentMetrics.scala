@@ -16,6 +16,7 @@ private final class FragmentMetrics(
     rows: Array[Option[SQLMetric]],
     times: Array[Option[SQLMetric]],
     scan: Option[(Int, Map[String, SQLMetric])],
+    peakMemory: Option[SQLMetric],
     spilled: Option[SQLMetric],
     deferred: Option[SQLMetric]
 ) extends Serializable {
@@ -34,6 +35,7 @@ private final class FragmentMetrics(
       }
     }
     scan.foreach { case (_, metrics) => ScanMetrics.add(metrics, totals) }
+    peakMemory.foreach(_.add(totals.getPeakMemoryBytes))
     spilled.foreach(_.add(work.getSpilledBytes))
     deferred.foreach(_.add(deferredRows))
     SparkInternals.addSpilledBytes(task, work.getSpilledBytes)
@@ -41,15 +43,19 @@ private final class FragmentMetrics(
   }
 }
 
-/** A fragment has one total of spills and one of deferred rows. Its topmost such node shows each. */
+/** Peak memory, spills and deferred rows are a whole fragment's. Its topmost such node shows each. */
 object FragmentMetrics {
   private val Rows = "numOutputRows"
   private val Time = "nativeTime"
+  private val PeakMemory = "peakMemory"
   private val Spilled = "spillSize"
   private val Deferred = "deferredRows"
 
   def outputRows(spark: SparkContext): (String, SQLMetric) =
     Rows -> SQLMetrics.createMetric(spark, "number of output rows")
+
+  def peakMemory(spark: SparkContext): (String, SQLMetric) =
+    PeakMemory -> SQLMetrics.createSizeMetric(spark, "peak native memory")
 
   def basic(spark: SparkContext): Map[String, SQLMetric] =
     Map(outputRows(spark), Time -> SQLMetrics.createNanoTimingMetric(spark, "time"))
@@ -59,7 +65,7 @@ object FragmentMetrics {
     basic(spark) + (Deferred -> SQLMetrics.createMetric(spark, "rows deferred to Spark"))
 
   def spilling(spark: SparkContext): Map[String, SQLMetric] =
-    evaluating(spark) + (Spilled -> SQLMetrics.createSizeMetric(spark, "spill size"))
+    evaluating(spark) + peakMemory(spark) + (Spilled -> SQLMetrics.createSizeMetric(spark, "spill size"))
 
   /**
    * @param nodes
@@ -81,6 +87,7 @@ object FragmentMetrics {
       byId.map { case (node, id) => node.filter(_ => outputs(id)).map(_.metrics(Rows)) }.toArray,
       owners.map(_.flatMap(timeOf)).toArray,
       byId.collectFirst { case (Some(scan: FiresteelScanExec), id) => id -> scan.metrics },
+      topmost(PeakMemory),
       topmost(Spilled),
       topmost(Deferred)
     )

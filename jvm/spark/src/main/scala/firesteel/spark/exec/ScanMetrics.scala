@@ -33,12 +33,12 @@ object ScanMetrics {
       _.getRowsSkippedByPageIndex
     ),
     Total("rowsSkippedByFilter", count("rows skipped by filter"))(_.getRowsSkippedByFilter),
-    Total("pagesDecoded", count("pages decoded"))(_.getPagesDecoded),
-    Total("peakMemory", size("peak native memory"))(_.getPeakMemoryBytes)
+    Total("pagesDecoded", count("pages decoded"))(_.getPagesDecoded)
   )
 
   def create(spark: SparkContext): Map[String, SQLMetric] = Map(
     FragmentMetrics.outputRows(spark),
+    FragmentMetrics.peakMemory(spark),
     Time -> SQLMetrics.createNanoTimingMetric(spark, "scan time")
   ) ++ Totals.map(total => total.key -> total.create(spark))
 

@@ -12,7 +12,7 @@ object Expressions {
   /** The native evaluator recurses, and refuses deeper trees. */
   val MaxDepth = 64
 
-  private[expr] val families: Seq[Family] = Seq(
+  private[spark] val families: Seq[Family] = Seq(
     Arithmetic,
     Logic,
     Casts,
@@ -25,6 +25,9 @@ object Expressions {
   )
 
   private val entries: Map[String, Seq[Entry]] = families.flatMap(_.entries).groupBy(_.className)
+
+  /** The names that switch expressions off. */
+  def names: Seq[String] = families.flatMap(_.entries).map(_.name)
 
   /** Why `expression` must stay with Spark, if it must. */
   def obstacle(expression: Expression, conf: SQLConf): Option[String] =

@@ -7,24 +7,24 @@ import firesteel.plan.{EvalMode => Mode}
 import org.apache.spark.sql.catalyst.expressions.{EvalMode, Expression, Literal}
 
 /** What a Spark expression becomes. */
-private[expr] sealed trait Translation
+private[spark] sealed trait Translation
 
 /**
  * A call of the native `function` on the expression's children, followed by `options`. For rows
  * that the kernel defers, Spark evaluates the expression itself on those children's values.
  */
-private[expr] final case class Native(
+private[spark] final case class Native(
     function: String,
     mode: Mode = Mode.EVAL_MODE_LEGACY,
     options: Seq[Literal] = Nil
 ) extends Translation
 
 /** A call on other `arguments` than the children, whose kernel must never defer. */
-private[expr] final case class NativeOn(function: String, arguments: Seq[Expression])
+private[spark] final case class NativeOn(function: String, arguments: Seq[Expression])
     extends Translation
 
 /** Another expression with the same type, values and errors. */
-private[expr] final case class SameAs(expression: Expression) extends Translation
+private[spark] final case class SameAs(expression: Expression) extends Translation
 
 /**
  * One line of the table of supported expressions.
@@ -36,7 +36,7 @@ private[expr] final case class SameAs(expression: Expression) extends Translatio
  * @param limits
  *   which uses `translate` is defined for, as in "with a literal pattern"; empty if all
  */
-private[expr] final case class Entry(
+private[spark] final case class Entry(
     className: String,
     name: String,
     sql: String,
@@ -45,7 +45,7 @@ private[expr] final case class Entry(
 )
 
 /** A table of related expressions. [[Expressions.families]] lists the tables. */
-private[expr] abstract class Family(val title: String) {
+private[spark] abstract class Family(val title: String) {
   private val table = mutable.ArrayBuffer.empty[Entry]
 
   def entries: Seq[Entry] = table.toList

@@ -3,7 +3,7 @@ package firesteel.spark.keys
 import firesteel.spark.Settings
 import firesteel.spark.exchange.Exchanges
 import firesteel.spark.keys.JoinSides._
-import firesteel.spark.planner.{Joins, SizeEstimate}
+import firesteel.spark.planner.{Joins, OperatorKinds, SizeEstimate}
 import firesteel.spark.scan.FiresteelScanExec
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.catalyst.trees.TreePattern.DYNAMIC_PRUNING_EXPRESSION
@@ -40,7 +40,7 @@ private[spark] final class KeyFilters(plan: SparkPlan, conf: SQLConf) {
     QueryActivity.of(plan.session.sparkContext).share(stages.filter(_.isMaterialized))
 
   def placed: SparkPlan = {
-    val isWanted = Settings.operator(Kind).in(conf) && plan.exists(isLarge)
+    val isWanted = Settings.operator(OperatorKinds.KeyFilter).in(conf) && plan.exists(isLarge)
     if (isWanted) place(plan, Nil, feedsLargeScan = false) else plan
   }
 
@@ -146,10 +146,6 @@ private[spark] final class KeyFilters(plan: SparkPlan, conf: SQLConf) {
 }
 
 private[spark] object KeyFilters {
-
-  /** The name in its setting. */
-  val Kind = "keyFilter"
-
   private val MaxKeys = 16L << 20
   private val FewKeys = 1 << 16
   private val ScanBytesPerKey = 16

@@ -3,8 +3,9 @@ package firesteel.spark.planner
 import firesteel.spark.Settings
 import firesteel.spark.functions.VectorFunction
 import firesteel.spark.keys.{FiresteelAwaitKeysExec, KeyFilters}
-import firesteel.spark.plugin.DriverSide
+import firesteel.spark.plugin.{DriverSide, UnknownSettings}
 import firesteel.spark.python.AsArrowStream
+import firesteel.spark.report.ReportFunction
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
@@ -14,6 +15,7 @@ import org.apache.spark.sql.internal.SQLConf
 final class FiresteelExtensions extends (SparkSessionExtensions => Unit) {
   override def apply(extensions: SparkSessionExtensions): Unit = {
     VectorFunction.registerMissing(extensions)
+    ReportFunction.register(extensions)
     extensions.injectPlannerStrategy(_ => RequestedOrder)
     extensions.injectPlannerStrategy(_ => AsArrowStream.Planning)
     extensions.injectColumnar(new ReplacePythonMaps(_))
@@ -44,6 +46,7 @@ private final class Accelerate(
 
   override def apply(marked: SparkPlan): SparkPlan = {
     val plan = FiresteelAwaitKeysExec.removeAll(marked)
+    UnknownSettings.warnAbout(settings.getAllConfs.keys)
     if (!Settings.Enabled.in(settings)) plan
     else {
       val withScans = new ReplaceScans(session, loadObstacle)(NotAcceleratedExec.removeAll(plan))

@@ -8,30 +8,13 @@ import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, 
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, First}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate._
-import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, ShuffleExchangeExec}
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.{DataType, MapType}
 
 /** Decides which of Spark's operators native code can do exactly, whatever feeds them. */
 private final class OperatorSupport(conf: SQLConf) {
-
-  /** The name in the operator's setting, if it has a native counterpart. */
-  def kindOf(plan: SparkPlan): Option[String] = Some(plan).collect {
-    case _: FilterExec                                                            => "filter"
-    case _: ProjectExec                                                           => "project"
-    case _: ExpandExec                                                            => "expand"
-    case _: LocalLimitExec | _: GlobalLimitExec | _: CollectLimitExec             => "limit"
-    case _: UnionExec                                                             => "union"
-    case _: CoalesceExec                                                          => "coalesce"
-    case _: SortExec                                                              => "sort"
-    case _: TakeOrderedAndProjectExec                                             => "topK"
-    case _: HashAggregateExec | _: ObjectHashAggregateExec | _: SortAggregateExec => "aggregate"
-    case _: SortMergeJoinExec | _: ShuffledHashJoinExec                           => "join"
-    case _: BroadcastHashJoinExec | _: BroadcastNestedLoopJoinExec                => "join"
-    case _: ShuffleExchangeExec                                                   => "shuffle"
-    case _: BroadcastExchangeExec                                                 => "broadcast"
-  }
 
   /** Whether `plan` is an ordinary operator with no native counterpart, which EXPLAIN points out. */
   def isSparksOnly(plan: SparkPlan): Boolean = plan match {
@@ -40,7 +23,8 @@ private final class OperatorSupport(conf: SQLConf) {
   }
 
   /** Why `plan` must stay with Spark, if it must. */
-  def obstacle(plan: SparkPlan): Option[String] = kindOf(plan)
+  def obstacle(plan: SparkPlan): Option[String] = OperatorKinds
+    .of(plan)
     .flatMap(switchedOff)
     .orElse(firstOf(plan +: plan.children)(node => firstOf(node.output)(column)))
     .orElse(ownObstacle(plan))
@@ -51,7 +35,7 @@ private final class OperatorSupport(conf: SQLConf) {
   }
 
   /** Why the rows of `plan`, an operator of Spark's, cannot enter native code. */
-  def rowObstacle(plan: SparkPlan): Option[String] = switchedOff("fromRows").orElse {
+  def rowObstacle(plan: SparkPlan): Option[String] = switchedOff(OperatorKinds.FromRows).orElse {
     plan.output
       .find(column => NativeTypes.find(column.dataType)(isVariant).isDefined)
       .map(column => s"column ${column.name} holds a VARIANT in Spark's rows")

@@ -59,7 +59,7 @@ private final class ReplaceOperators(conf: SQLConf) {
       node.withNewChildren(sorted)
     }
     if (children.isEmpty) node
-    else if (reason.isDefined || support.kindOf(node).isEmpty) reason.fold(sparks)(mark(sparks, _))
+    else if (reason.isDefined || OperatorKinds.of(node).isEmpty) reason.fold(sparks)(mark(sparks, _))
     else {
       val inputs = children.zip(node.requiredChildOrdering).map((withoutSort _).tupled)
       inputObstacle(node, inputs) match {
@@ -77,8 +77,8 @@ private final class ReplaceOperators(conf: SQLConf) {
   /** Why `node` stays with Spark, whatever feeds it. A broadcast below learns of its join. */
   private def decide(node: SparkPlan, pin: Option[String]): Option[String] = {
     val reason =
-      if (support.isSparksOnly(node)) Some(s"${node.nodeName} has no native counterpart")
-      else if (support.kindOf(node).isEmpty) None
+      if (support.isSparksOnly(node)) Some(noCounterpart(node))
+      else if (OperatorKinds.of(node).isEmpty) None
       else pin.orElse(streaming(node)).orElse(support.obstacle(node)).orElse(partner(node))
     Joins.broadcastChild(node).foreach(_.setTagValue(FeedsNativeJoin, reason.isEmpty))
     reason
@@ -122,7 +122,7 @@ private final class ReplaceOperators(conf: SQLConf) {
       // The driver's part stays, because it runs only as many partitions as it needs.
       case collect: CollectLimitExec =>
         collect.copy(child = FiresteelLimitExec(collect.limit, 0, child))
-      case other => throw new IllegalStateException(s"${other.nodeName} has no native counterpart")
+      case other => throw new IllegalStateException(noCounterpart(other))
     }
   }
 
@@ -151,10 +151,15 @@ private final class ReplaceOperators(conf: SQLConf) {
     convertNode(node, node.children, support.obstacle(node))
 }
 
-private object ReplaceOperators {
+private[spark] object ReplaceOperators {
   private val FeedsNativeJoin = TreeNodeTag[Boolean]("firesteel.feedsNativeJoin")
 
-  private val DoesNotPay = "its input is Spark's rows, and converting them would not pay"
+  val DoesNotPay = "its input is Spark's rows, and converting them would not pay"
+
+  /** Starts the reason of a mark that is below the node that it explains. */
+  val ForExchangeAbove = "for the exchange above, "
+
+  def noCounterpart(node: SparkPlan): String = s"${node.nodeName} has no native counterpart"
 
   private def repaysConversion(node: SparkPlan): Boolean = node match {
     // Without keys, Spark's generated loop costs less than the conversion alone.
@@ -199,7 +204,7 @@ private object ReplaceOperators {
 
   // Spark's rules expect an exchange itself at the top of a stage and below a join.
   private def mark(node: SparkPlan, reason: String): SparkPlan = node match {
-    case _: Exchange => node.mapChildren(NotAcceleratedExec(s"for the exchange above, $reason", _))
+    case _: Exchange => node.mapChildren(NotAcceleratedExec(ForExchangeAbove + reason, _))
     case _           => NotAcceleratedExec.around(node, reason)
   }
 }

@@ -30,7 +30,7 @@ private final class ReplacePythonMaps(session: SparkSession) extends ColumnarRul
 
   private def obstacle: Option[String] = {
     val conf = session.sessionState.conf
-    val switch = Settings.operator("python")
+    val switch = Settings.operator(OperatorKinds.Python)
     if (!switch.in(conf)) Some(s"${switch.key} is false")
     else if (conf.arrowUseLargeVarTypes) {
       Some(s"${SQLConf.ARROW_EXECUTION_USE_LARGE_VAR_TYPES.key} is on")

@@ -21,6 +21,7 @@ final class DriverSide extends DriverPlugin {
     required = Settings.Required.in(conf)
     DriverSide.firstFailure.set(null)
     addExtension(conf)
+    UnknownSettings.warnAbout(conf.getAll.map(_._1))
     try BudgetSize.addToOverhead(conf).foreach(change => log.info(change))
     catch { case invalid: IllegalArgumentException if !required => receive(invalid.getMessage) }
     Collections.emptyMap()

@@ -5,6 +5,7 @@ import java.util.UUID
 import scala.util.Random
 
 import firesteel.spark.{NativeTypes, Settings}
+import firesteel.spark.planner.OperatorKinds
 import firesteel.spark.plugin.DriverSide
 import org.apache.spark.TaskContext
 import org.apache.spark.rdd.RDD
@@ -35,7 +36,7 @@ final class BatchStream(
     Sharding.of(frame.queryExecution.commandExecuted, Stride(rank, worldSize), byPartition)
 
   private val isNative = Settings.Enabled.in(conf) && DriverSide.loadFailure.isEmpty &&
-    Settings.operator("python").in(conf) &&
+    Settings.operator(OperatorKinds.Python).in(conf) &&
     session.sessionState.planner.strategies.contains(AsArrowStream.Planning) &&
     NativeTypes.obstacle(frame.schema).isEmpty &&
     NativeTypes.find(frame.schema)(_.typeName == "variant").isEmpty

@@ -5,7 +5,7 @@ import firesteel.spark.NativeLiterals
 import org.apache.hadoop.conf.Configuration
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.{FileSourceOptions, InternalRow}
+import org.apache.spark.sql.catalyst.{expressions, FileSourceOptions, InternalRow}
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.{FileFormat, FilePartition, FileScanRDD}
 import org.apache.spark.sql.execution.datasources.PartitionedFile
@@ -30,8 +30,7 @@ final class FileInput private (
   /** The partition values of `file`, then the requested fields of `_metadata`. */
   def constantsOf(file: PartitionedFile): Seq[Literal] =
     NativeLiterals.fields(file.partitionValues, partitionSchema) ++ metadataColumns.map { name =>
-      val extractors = FileFormat.BASE_METADATA_EXTRACTORS
-      val constant = FileFormat.getFileConstantMetadataColumnValue(name, file, extractors)
+      val constant = expressions.Literal(FileFormat.BASE_METADATA_EXTRACTORS(name)(file))
       NativeLiterals.toLiteral(constant.value, constant.dataType)
     }
 }

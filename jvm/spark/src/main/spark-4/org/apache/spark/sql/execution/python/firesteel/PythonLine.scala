@@ -5,7 +5,7 @@ import java.io.DataOutputStream
 import org.apache.arrow.vector.VectorSchemaRoot
 import org.apache.arrow.vector.ipc.ArrowStreamWriter
 import org.apache.spark.{JobArtifactSet, TaskContext}
-import org.apache.spark.api.python.{ChainedPythonFunctions, PythonEvalType}
+import org.apache.spark.api.python.PythonEvalType
 import org.apache.spark.api.python.PythonEvalType.{SQL_MAP_ARROW_ITER_UDF, SQL_MAP_PANDAS_ITER_UDF}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.errors.QueryExecutionErrors
@@ -15,7 +15,7 @@ import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/** How Spark 4.1 calls Python. The task's thread asks for input whenever the worker has room. */
+/** How Spark 4 calls Python. The task's thread asks for input whenever the worker has room. */
 private[firesteel] object PythonLine {
   def replace(map: MapInBatchExec, input: SparkPlan): SparkPlan = map match {
     case MapInArrowExec(func, output, _, isBarrier, profile) =>
@@ -31,12 +31,14 @@ private[firesteel] object PythonLine {
       call: PythonCall,
       node: SparkPlan
   ): (MessagePump, TaskContext) => Iterator[ColumnarBatch] = {
-    val artifacts = JobArtifactSet.getCurrentJobArtifactState.map(_.uuid)
-    val logsTo = Some(node.session.sessionUUID).filter(_ => node.conf.pythonWorkerLoggingEnabled)
-    val profiler = node.conf.pythonUDFProfiler
+    val worker = WorkerSettings(
+      JobArtifactSet.getCurrentJobArtifactState.map(_.uuid),
+      Some(node.session.sessionUUID).filter(_ => node.conf.pythonWorkerLoggingEnabled),
+      node.conf.pythonUDFProfiler
+    )
     val checksSchema = node.conf.pysparkArrowValidateSchema
     (input, task) => {
-      val runner = new Runner(call, input, artifacts, logsTo, profiler)
+      val runner = new Runner(call, input, worker)
       val results = runner.compute(Iterator.empty, task.partitionId(), task)
       if (checksSchema) results.map(checked(_, call)) else results
     }
@@ -51,25 +53,8 @@ private[firesteel] object PythonLine {
     }
   }
 
-  private final class Runner(
-      call: PythonCall,
-      input: MessagePump,
-      artifacts: Option[String],
-      logsTo: Option[String],
-      profiler: Option[String]
-  ) extends ArrowPythonRunner(
-        Seq(ChainedPythonFunctions(Seq(call.udf.func)) -> call.udf.resultId.id),
-        call.evalType,
-        Array(Array(0)),
-        call.inputSchema,
-        call.timeZone,
-        false,
-        call.workerConf,
-        call.metrics,
-        artifacts,
-        logsTo,
-        profiler
-      ) {
+  private final class Runner(call: PythonCall, input: MessagePump, settings: WorkerSettings)
+      extends ArrowRunnerOfLine(call, settings) {
 
     // Given no rows, Spark's version ends the stream.
     override protected def writeNextBatchToArrowStream(
@@ -81,3 +66,9 @@ private[firesteel] object PythonLine {
       input.sendNext(worker) || super.writeNextBatchToArrowStream(root, writer, worker, noRows)
   }
 }
+
+private[firesteel] final case class WorkerSettings(
+    artifacts: Option[String],
+    logsTo: Option[String],
+    profiler: Option[String]
+)

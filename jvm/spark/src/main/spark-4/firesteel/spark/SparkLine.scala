@@ -14,7 +14,7 @@ import org.apache.spark.sql.execution.datasources.v2.FileDataSourceV2
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.{DataType, TimeType, VariantType}
 
-/** What is particular to Spark 4.1. */
+/** What is particular to Spark 4. */
 private[spark] object SparkLine {
 
   /** The default resource profile is made after plugins start. */
