@@ -3,25 +3,32 @@
 import os
 from pathlib import Path
 
+import pyspark
 import pytest
 
 pytest.register_assert_rewrite("support")
 
 import support  # noqa: E402
+from support.user import User  # noqa: E402
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow tests, marked 'full'")
 
 
+def is_slow(item):
+    repeats_the_default_line = item.get_closest_marker("one_line") and support.spark_line() != "4.1"
+    return item.get_closest_marker("full") or repeats_the_default_line
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--full"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+        config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
+        items[:] = [item for item in items if not is_slow(item)]
 
 
 def pytest_report_header():
-    return f"Spark line: {support.spark_line()}"
+    return f"Spark: {pyspark.__version__}"
 
 
 @pytest.fixture(scope="session")
@@ -51,3 +58,8 @@ def spark(tmp_path_factory):
     session = support.start_session(support.session_settings(tmp_path_factory.mktemp("spark")))
     yield session
     session.stop()
+
+
+@pytest.fixture
+def user(tmp_path):
+    return User(tmp_path)

@@ -78,6 +78,11 @@
           <include>LICENSE</include>
         </includes>
       </resource>
+      <!-- scripts/build gathers these. -->
+      <resource>
+        <directory>../target/licenses</directory>
+        <targetPath>META-INF/licenses</targetPath>
+      </resource>
     </resources>
     <plugins>
       <plugin>
@@ -194,6 +199,7 @@
                     <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/maven/**</exclude>
                     <exclude>google/**</exclude>
+                    <exclude>core/**</exclude>
                   </excludes>
                 </filter>
               </filters>

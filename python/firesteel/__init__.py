@@ -1,7 +1,8 @@
-"""Firesteel for PySpark: `enable` adds the plugin to a session, and `batches` feeds a training loop."""
+"""Firesteel for PySpark: `enable` adds the plugin, `report` explains it, `batches` feeds a training loop."""
 
 from firesteel._batches import batches
 from firesteel._jars import jar_path
+from firesteel._report import Operator, Report, report
 from firesteel._session import enable
 
-__all__ = ["batches", "enable", "jar_path"]
+__all__ = ["Operator", "Report", "batches", "enable", "jar_path", "report"]

@@ -28,6 +28,6 @@ def jar_path() -> Path:
     line = ".".join(version.split(".")[:2])
     if line not in jars:
         raise RuntimeError(
-            f"Firesteel has no jar for PySpark {version}, only for Spark {' and '.join(sorted(jars))}."
+            f"Firesteel has no jar for PySpark {version}, only for Spark {', '.join(sorted(jars))}."
         )
     return jars[line]

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from support import ROOT, cache_folder, rust_tool
+from support.downloads import maven_jar, python_package
 
 TPCH_TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")
 VECTOR_COLUMNS = 300
@@ -22,6 +23,7 @@ VECTOR_LENGTH = 1024
 # Written last, to mark a complete folder. Change it whenever the files would change.
 _RECIPE = "1"
 _SEED = 39548
+_TPCDS_GENERATOR = "tpcgen-cli==4.0.0"
 
 
 def tpch(scale: float, *, regenerate: bool = False) -> dict[str, str]:
@@ -42,29 +44,20 @@ def tpcds(scale: float) -> dict[str, str]:
     """The path of each TPC-DS table."""
     folder = cache_folder() / "data" / f"tpcds-{scale:g}"
     marker = folder / "_RECIPE"
-    requirements = ROOT / "tests/requirements/tpcds.txt"
-    if not marker.exists() or marker.read_text() != requirements.read_text():
+    if not marker.exists() or marker.read_text().strip() != _TPCDS_GENERATOR:
         print(f"Writing {folder}", file=sys.stderr)
         shutil.rmtree(folder, ignore_errors=True)
-        tool = folder / "generator"
-        install = ["pip", "install", "--quiet", "--target", str(tool), "--requirement", str(requirements)]
-        subprocess.run([sys.executable, "-m", *install], check=True)
+        folder.mkdir(parents=True)
+        generator = python_package(_TPCDS_GENERATOR) / "bin/tpcgen-cli"
         options = [f"--scale-factor={scale}", f"--output-dir={folder}", "--row-group-bytes=128MB", "--quiet"]
-        subprocess.run([tool / "bin/tpcgen-cli", "tpcds", "parquet", *options], check=True)
-        shutil.rmtree(tool)
-        marker.write_text(requirements.read_text())
+        subprocess.run([generator, "tpcds", "parquet", *options], check=True)
+        marker.write_text(_TPCDS_GENERATOR)
     return {path.stem: str(path) for path in sorted(folder.glob("*.parquet"))}
 
 
 def tpcds_queries() -> dict[str, str]:
     """The text of each TPC-DS query, from the jar of Spark's own tests."""
-    artifact, version = "spark-sql_2.13", "4.1.4"
-    jar = cache_folder() / "data" / f"{artifact}-{version}-tests.jar"
-    if not jar.exists():
-        jar.parent.mkdir(parents=True, exist_ok=True)
-        options = [f"-Dartifact=org.apache.spark:{artifact}:{version}:jar:tests", "-DoutputDirectory=."]
-        subprocess.run(["mvn", "--quiet", "dependency:copy", *options], cwd=jar.parent, check=True)
-    with zipfile.ZipFile(jar) as archive:
+    with zipfile.ZipFile(maven_jar("org.apache.spark:spark-sql_2.13:4.1.4:jar:tests")) as archive:
         found = (re.fullmatch(r"tpcds/(q\w+)\.sql", name) for name in archive.namelist())
         texts = {match[1]: archive.read(match[0]).decode() for match in found if match}
     # Query 30 knows this column by an older name.

@@ -1,15 +1,15 @@
 """What a benchmark compares, each with the same total memory."""
 
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from support import ROOT, cache_folder, plugin_jar, spark_line
+from support import plugin_jar, spark_line
+from support.downloads import maven_jar, python_package
 
 NAMES = ("spark", "firesteel", "comet", "duckdb")
 COMET = "org.apache.datafusion:comet-spark-spark4.1_2.13:1.2.0"
+DUCKDB = "duckdb==2.0.1"
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def named(name: str, total_mb: int) -> Engine:
     if name == "comet":
         return _comet(total_mb)
     if name == "duckdb":
-        return Engine(name, total_mb, python_path=_install_duckdb())
+        return Engine(name, total_mb, python_path=python_package(DUCKDB))
     return Engine(name, total_mb)
 
 
@@ -48,12 +48,6 @@ def plugin(name: str, jar: Path, settings: Sequence[tuple[str, str]], total_mb: 
 def _comet(total_mb: int) -> Engine:
     if spark_line() != "4.1":
         raise SystemExit("error: Comet is compared on Spark 4.1 only: leave it out with --engines")
-    _, artifact, version = COMET.split(":")
-    jar = cache_folder() / "peers" / f"{artifact}-{version}.jar"
-    if not jar.exists():
-        jar.parent.mkdir(parents=True, exist_ok=True)
-        options = [f"-Dartifact={COMET}", "-DoutputDirectory=."]
-        subprocess.run(["mvn", "--quiet", "dependency:copy", *options], cwd=jar.parent, check=True)
     settings = {
         "spark.plugins": "org.apache.spark.CometPlugin",
         "spark.shuffle.manager": "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
@@ -61,13 +55,4 @@ def _comet(total_mb: int) -> Engine:
         # Its default would leave all large joins as sort-merge joins.
         "spark.comet.exec.forceShuffledHashJoin.maxBuildSize": "1000g",
     }
-    return plugin("comet", jar, list(settings.items()), total_mb)
-
-
-def _install_duckdb() -> Path:
-    requirement = (ROOT / "tests/requirements/duckdb.txt").read_text().strip()
-    folder = cache_folder() / "peers" / requirement
-    if not folder.exists():
-        install = ["pip", "install", "--quiet", "--target", str(folder), requirement]
-        subprocess.run([sys.executable, "-m", *install], check=True)
-    return folder
+    return plugin("comet", maven_jar(COMET), list(settings.items()), total_mb)

@@ -7,15 +7,14 @@ import pyarrow.parquet as pq
 import pyspark
 import pytest
 
-import support
 from guest import tools
 from guest.jvm import Jvm
 
 
 def pytest_itemcollected(item):
     """Every jar has the same shim and library, so a quick run tests them with one Spark line."""
-    if support.spark_line() == "3.5" and "spark_line" not in item.fixturenames:
-        item.add_marker(pytest.mark.full)
+    if "spark_line" not in item.fixturenames:
+        item.add_marker(pytest.mark.one_line)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """scripts/release makes one jar that runs on each platform that can be run or emulated here."""
 
+import zipfile
+
 import pytest
 
 import support
@@ -24,6 +26,16 @@ def test_the_jar_has_a_clean_library_for_each_platform(release, tmp_path):
     assert set(libraries) == {"linux-x86_64", "linux-aarch64", "macos-aarch64"}
     result = tools.check_libraries("--glibc=2.17", "--macos=11.0", *libraries.values())
     assert result.returncode == 0, result.stdout
+
+
+def test_the_wheel_holds_the_released_jars_which_are_under_30_mb(release):
+    (wheel,) = release.parent.glob("firesteel-*-py3-none-any.whl")
+    jars = list(release.parent.glob("*.jar"))
+    assert len(jars) == 3
+    with zipfile.ZipFile(wheel) as archive:
+        for jar in jars:
+            assert archive.read(f"firesteel/jars/{jar.name}") == jar.read_bytes()
+            assert jar.stat().st_size < 30_000_000
 
 
 def test_the_x86_64_library_is_a_good_guest(plain_jvm, release, probe, ids):

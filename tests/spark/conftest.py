@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from spark.helpers import write
+from spark.helpers import AQE, write
+from support import conf
+
+
+@pytest.fixture(params=[True, False], ids=["adaptive", "static"])
+def _either_way(spark, request):
+    with conf(spark, {AQE: request.param}):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """What the Spark tests share beyond `support`: small files, plan nodes and their metrics."""
 
+import socket
 import time
 from contextlib import contextmanager
 
@@ -12,6 +13,8 @@ import support
 needs_spark_4 = pytest.mark.skipif(support.spark_line() == "3.5", reason="Spark 3.5 lacks the feature")
 
 AQE = "spark.sql.adaptive.enabled"
+# Runs a test with adaptive execution on, and off.
+either_way = pytest.mark.usefixtures("_either_way")
 
 
 def write(path, columns, **options):
@@ -75,6 +78,12 @@ def run_for_metrics(frame):
 def explain(frame, mode):
     jvm = frame.sparkSession._jvm
     return jvm.PythonSQLUtils.explainString(frame._jdf.queryExecution(), mode)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def wait_until(condition, seconds=20):

@@ -13,20 +13,14 @@ import pyspark
 import pytest
 
 from bench import datasets
-from spark.helpers import wait_until
-from support import STOCK, answer, conf, run_in_child, spark_line, support_jar
+from spark.helpers import free_port, wait_until
+from support import STOCK, answer, conf, run_in_child, scala_version, spark_line, support_jar
 from support.session import SHORT_LIVED_JVM
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")]
 
 SCALE = 0.02
 TEXTS = [datasets.tpch_query(number, SCALE) for number in (1, 3, 9, 13, 16, 18, 21)]
-
-
-def free_port():
-    with closing(socket.socket()) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def is_listening(port):
@@ -41,7 +35,7 @@ def daemon(tmp_path):
     env = os.environ | {
         "SPARK_HOME": str(home),
         "SPARK_LOCAL_IP": "127.0.0.1",
-        "SPARK_SCALA_VERSION": "2.12" if spark_line() == "3.5" else "2.13",
+        "SPARK_SCALA_VERSION": scala_version(),
         "JAVA_TOOL_OPTIONS": f"{SHORT_LIVED_JVM} -Dspark.master.rest.enabled=false",
     }
 

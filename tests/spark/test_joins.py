@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as f
 
-from spark.helpers import AQE, assert_nothing_held, explain, metrics_of, nodes, tables, wait_until, write
+from spark.helpers import either_way, AQE, assert_nothing_held, explain, metrics_of, nodes, tables, wait_until, write
 from spark.plans import left_to_spark, operators, run
 from support import STOCK, answer, assert_parity, assert_same, conf, native_memory
 from support.session import native_library
@@ -37,14 +37,6 @@ def views(spark, tmp_path_factory):
         spark.catalog.dropTempView(name)
     assert_nothing_held(spark)
 
-
-@pytest.fixture(params=[True, False], ids=["adaptive", "static"])
-def _either_way(spark, request):
-    with conf(spark, {AQE: request.param}):
-        yield
-
-
-either_way = pytest.mark.usefixtures("_either_way")
 
 TYPES = ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI", "EXISTS"]
 CONDITIONS = {"keys": "l.k = r.k", "residual": "l.k = r.k AND l.id % 3 < r.id % 4", "loop": "l.k > r.k + 10"}

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from pyspark.sql import functions as f
 
-from spark.helpers import AQE, assert_nothing_held, explain, metrics_of, needs_spark_4, nodes, write
+from spark.helpers import either_way, AQE, assert_nothing_held, explain, metrics_of, needs_spark_4, nodes, write
 from spark.plans import operators, run
 from support import assert_parity, conf
 
@@ -37,14 +37,6 @@ def table(spark, tmp_path_factory):
     spark.catalog.dropTempView("t")
     assert_nothing_held(spark)
 
-
-@pytest.fixture(params=[True, False], ids=["adaptive", "static"])
-def _either_way(spark, request):
-    with conf(spark, {AQE: request.param}):
-        yield
-
-
-either_way = pytest.mark.usefixtures("_either_way")
 
 NATIVE = {
     "filter and project": "SELECT id + 1, s, xs FROM t WHERE k > 2 AND (s = 's1' OR d < 1)",

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from pyspark.sql import functions as f
 
-from spark.helpers import AQE, assert_nothing_held, metrics_of, nodes, save
+from spark.helpers import AQE, assert_nothing_held, metrics_of, needs_spark_4, nodes, save
 from spark.plans import run
 from support import STOCK, answer, conf
 
@@ -95,6 +95,18 @@ def test_blocks_take_no_more_disk_than_sparks_rows(spark, partitions):
         return exchange["shuffleBytesWritten"]
 
     assert written({}, "FiresteelShuffleExchangeExec") <= written(STOCK, "ShuffleExchangeExec")
+
+
+@needs_spark_4
+@pytest.mark.parametrize(
+    ("column", "stays"),
+    [("id + 1", []), ("id + int(rand(1) * 0.5)", ["Exchange", "Project"])],
+    ids=["repeatable", "random"],
+)
+def test_row_checksums_keep_only_an_unrepeatable_stage_with_spark(spark, column, stays):
+    with conf(spark, {"spark.sql.shuffle.orderIndependentChecksum.enabled": True}):
+        plan = run(spark, lambda: spark.sql(f"SELECT {column} x FROM t").repartition(3, "x"), stays=stays)
+    assert ("may give a retried task other rows" in plan) == bool(stays)
 
 
 def test_small_partitions_are_coalesced(spark):

@@ -1,16 +1,17 @@
 """Settings that apply as Spark starts, and a library that cannot start. Each test has its own JVM."""
 
 import json
+import re
 import zipfile
 
 import pytest
 
 from spark.helpers import write
-from support import ROOT, run_in_child, spark_line
+from support import run_in_child, scala_version, spark_line
 
 LOCAL_CLUSTER = {"spark.master": "local-cluster[1,1,1024]", "spark.driver.extraClassPath": None}
 SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-CLUSTER_ENV = {"SPARK_SCALA_VERSION": "2.12" if spark_line() == "3.5" else "2.13"}
+CLUSTER_ENV = {"SPARK_SCALA_VERSION": scala_version()}
 
 
 @pytest.fixture
@@ -43,6 +44,26 @@ def exhaust_then_recover(small, large):
 @pytest.fixture
 def large(tmp_path):
     return write(tmp_path / "large.parquet", {"s": ["x" * 40_000_000]})
+
+
+def test_unknown_settings_are_warned_of_once_and_other_plugins_start(small):
+    settings = {
+        "spark.firesteel.memroy": "1g",
+        "spark.firesteel.operator.join": "false",
+        "spark.plugins": "firesteel.FiresteelPlugin,firesteel.testing.UsersPlugin",
+    }
+    script = f"""
+        spark.sql("SET spark.firesteel.expression.upper=false")
+        spark.sql("SET spark.firesteel.expression.Lower=false")
+        assert spark.conf.get("spark.usersPlugin.started") == "true"
+        {ask(small)}
+        {ask(small)}"""
+    (rows, _, plan), log = report(script, settings)
+    assert (rows, "FiresteelScan" in plan) == ([[2]], True)
+    assert re.findall(r"(\S+) is not a setting .* The nearest is (\S+)\.", log) == [
+        ("spark.firesteel.memroy", "spark.firesteel.memory"),
+        ("spark.firesteel.expression.upper", "spark.firesteel.expression.Upper"),
+    ]
 
 
 def test_budget_cpu_level_logging_and_the_users_extension(small, large):
@@ -123,7 +144,7 @@ def test_required_library_that_cannot_load_is_fatal(tmp_path):
 
 
 @pytest.mark.full
-def test_misspelled_setting_gives_a_warning(small):
+def test_malformed_value_gives_a_warning(small):
     (rows, _, plan), log = report(ask(small), {"spark.firesteel.memory": "lots"})
     assert (rows, "Firesteel" in plan) == ([[2]], False)
     assert "spark.firesteel.memory must be a size such as 2g, but is 'lots'" in log
@@ -165,15 +186,3 @@ def test_jar_without_this_platforms_library(small, jar, tmp_path):
     (rows, _, plan), log = report(ask(small), {"spark.jars": bare})
     assert (rows, "Firesteel" in plan) == ([[2]], False)
     assert "this jar has no library for" in log
-
-
-@pytest.mark.full
-def test_jar_for_another_spark_line(small):
-    others = [
-        jar for jar in (ROOT / "dist").glob("firesteel-spark*.jar") if f"spark{spark_line()}_" not in jar.name
-    ]
-    if not others:
-        pytest.skip("only this line's jar is built")
-    (rows, _, plan), log = report(ask(small), {"spark.jars": str(others[0])})
-    assert (rows, "firesteel" in plan.lower().replace(small.lower(), "")) == ([[2]], False)
-    assert f"but this is Spark {spark_line()}" in log

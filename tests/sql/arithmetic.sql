@@ -29,7 +29,7 @@ SELECT d1, d2, d1 + d2, d1 - d2, d1 * d2, -d1, abs(d1), f1 + f2, f1 - f2, f1 * f
   try_add(l1, l2), try_subtract(l1, l2), try_multiply(l1, l2), try_divide(d1, d2)
 FROM edges;
 
--- spark: 4.1
+-- spark: 4
 SELECT l1, l2, try_mod(t1, t2), try_mod(i1, i2), try_mod(l1, l2), try_mod(d1, d2) FROM edges;
 
 -- ansi: on

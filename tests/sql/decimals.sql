@@ -36,7 +36,7 @@ FROM decimals WHERE $each;
 -- defers
 SELECT -(b1 * b2), abs(g1) FROM decimals;
 
--- spark: 4.1
+-- spark: 4
 -- fails: always
 SELECT -e1 FROM decimals;
 

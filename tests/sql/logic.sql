@@ -73,6 +73,6 @@ SELECT n1 + n2 FROM pairs;
 SELECT n1 + rand(1) FROM pairs;
 
 -- ansi: on
--- spark: 4.1
+-- spark: 4
 -- stays
 SELECT s1 COLLATE UTF8_LCASE = 'b' FROM pairs;

@@ -32,6 +32,6 @@ SELECT n, map(coalesce(s, ''), rs, 'a', array(named_struct('p', n, 'q', s))) FRO
 CREATE TABLE indexes AS SELECT * FROM VALUES (1), (NULL) v(n);
 
 -- ansi: on
--- spark: 4.1
+-- spark: 4
 -- stays
 SELECT element_at(array(n IS NULL, true), n) FROM indexes;

@@ -6,7 +6,7 @@ error, leave no Project, Filter or aggregate to Spark, and defer no row. Comment
 change that:
 
     -- ansi: on                 run in this mode only (on or off)
-    -- spark: 4.1               run on this Spark line only; also for tables
+    -- spark: 4                 run only on this version or line of Spark; also for tables
     -- set: key=value           a session setting; may be repeated
     -- fails: ansi              must raise Spark's error class: under ANSI, or "always"
     -- defers                   must defer some rows in a mode that raises no error
@@ -46,7 +46,7 @@ def statements(file):
     for block in blocks:
         found = [(key or flag, value) for key, value, flag in DIRECTIVE.findall(block[1])]
         directives = dict(found)
-        if directives.get("spark", support.spark_line()) != support.spark_line():
+        if not support.spark_line().startswith(directives.get("spark", "")):
             continue
         sql = re.sub(r"(?m)^--.*\n", "", block[1]).strip()
         line = text.count("\n", 0, block.start(1)) + 1

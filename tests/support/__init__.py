@@ -3,7 +3,7 @@
 from support.answers import Answer, answer, error_class, plain
 from support.child import run_in_child
 from support.parity import STOCK, assert_native, assert_parity, assert_same, is_native
-from support.paths import ROOT, cache_folder, plugin_jar, rust_tool, spark_line, support_jar
+from support.paths import ROOT, cache_folder, plugin_jar, rust_tool, scala_version, spark_line, support_jar
 from support.session import conf, native_memory, session_settings, start_session
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "plugin_jar",
     "run_in_child",
     "rust_tool",
+    "scala_version",
     "session_settings",
     "spark_line",
     "start_session",

@@ -38,25 +38,32 @@ def run_in_child(
         # These would attach the child to its parent's JVM.
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("PYSPARK_GATEWAY")}
         child_env = inherited | {"PYTHONPATH": f"{ROOT}/tests{os.pathsep}{ROOT}/python"} | dict(env or {})
-        result = _run_with_descendants([sys.executable, str(program)], scratch, child_env, timeout)
-    if check and result.returncode != 0:
-        output = f"{result.stdout[-4000:]}\n{result.stderr[-8000:]}"
-        raise AssertionError(f"the child ended with status {result.returncode}\n{output}")
-    return result
+        command = [sys.executable, str(program)]
+        return run_with_descendants(command, Path(scratch), child_env, timeout, check=check)
 
 
-def _run_with_descendants(
-    command: list[str], folder: str, env: Mapping[str, str], timeout: float
+def run_with_descendants(
+    command: list[str], folder: Path, env: Mapping[str, str], timeout: float, *, stdin: str = "", check: bool
 ) -> subprocess.CompletedProcess[str]:
     """Like `subprocess.run`, but a timeout also ends the JVMs that the child started."""
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        command, cwd=folder, env=env, stdout=pipe, stderr=pipe, errors="replace", start_new_session=True
+        command,
+        cwd=folder,
+        env=env,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        errors="replace",
+        start_new_session=True,
     ) as child:
         try:
-            stdout, stderr = child.communicate(timeout=timeout)
+            stdout, stderr = child.communicate(stdin, timeout=timeout)
         except BaseException:
             with suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
             raise
+    if check and child.returncode != 0:
+        output = f"{stdout[-4000:]}\n{stderr[-8000:]}"
+        raise AssertionError(f"the child ended with status {child.returncode}\n{output}")
     return subprocess.CompletedProcess(command, child.returncode, stdout, stderr)

@@ -13,14 +13,17 @@ def spark_line() -> str:
     return ".".join(pyspark.__version__.split(".")[:2])
 
 
+def scala_version() -> str:
+    return "2.12" if spark_line() == "3.5" else "2.13"
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("FIRESTEEL_CACHE") or Path.home() / ".cache/firesteel")
 
 
 def plugin_jar() -> Path:
     version = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]
-    scala = "2.12" if spark_line() == "3.5" else "2.13"
-    jar = ROOT / f"dist/firesteel-spark{spark_line()}_{scala}-{version}.jar"
+    jar = ROOT / f"dist/firesteel-spark{spark_line()}_{scala_version()}-{version}.jar"
     return _built(jar, f"scripts/build --spark {spark_line()}")
 
 

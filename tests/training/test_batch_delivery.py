@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import firesteel
-from support import native_memory, run_in_child
+from support import native_memory, run_in_child, scala_version
 from training.files import vectors, write_files
 
 ENDLESS = 10**15
@@ -120,7 +120,7 @@ def test_executors_in_other_processes(spark_line):
         "spark.task.maxFailures": "2",
         "spark.driver.extraClassPath": None,
     }
-    scala = {"SPARK_SCALA_VERSION": "2.12" if spark_line == "3.5" else "2.13"}
+    scala = {"SPARK_SCALA_VERSION": scala_version()}
     run_in_child(RETRIES, SMALL_RESULTS | settings, env=scala)
 
 

@@ -4,7 +4,6 @@ import os
 import shlex
 import subprocess
 import sys
-import zipfile
 
 import pyspark
 import pytest
@@ -97,19 +96,3 @@ def test_the_command_runs_the_jars_command_line(tmp_path, jar):
     assert result.returncode == 1 and "Column `x` is BIGINT" in result.stdout
     assert run([*command, "jar"], tmp_path).stdout == f"{jar}\n"
     assert run([*command, "nonsense"], tmp_path).returncode == 2
-
-
-@pytest.mark.full
-def test_the_wheel_holds_a_jar_for_each_line(tmp_path):
-    jars = {path.name for path in ROOT.glob("dist/firesteel-spark*.jar")}
-    if len(jars) < 2:
-        pytest.skip("not every Spark line is built")
-    command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", str(ROOT)]
-    result = run(command, tmp_path, FIRESTEEL_PREBUILT_JARS="1", PYTHONPATH="")
-    assert result.returncode == 0, result.stderr
-    (wheel,) = tmp_path.glob("firesteel-*-py3-none-any.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        assert {"firesteel/py.typed", *(f"firesteel/jars/{jar}" for jar in jars)} <= set(archive.namelist())
-        archive.extractall(tmp_path / "site")
-    result = run([sys.executable, "-m", "firesteel", "jar"], tmp_path, PYTHONPATH=str(tmp_path / "site"))
-    assert result.stdout.startswith(f"{tmp_path}/site/firesteel/jars/")

@@ -36,6 +36,15 @@ object NativeTypes {
       childrenOf(dataType).view.flatMap(child => find(child.dataType)(test)).headOption
     }
 
+  def holdsVariant(dataType: DataType): Boolean = find(dataType)(isVariant).isDefined
+
+  /** The first type in `dataType` whose equal values may have other bytes. */
+  def findIncomparable(dataType: DataType): Option[DataType] =
+    find(dataType)(kind => kind.isInstanceOf[MapType] || isVariant(kind))
+
+  // By name, because Spark 3.5 lacks the class.
+  private def isVariant(dataType: DataType): Boolean = dataType.typeName == "variant"
+
   def isDeeperThan(dataType: DataType, levels: Int): Boolean =
     levels == 0 || childrenOf(dataType).exists(child => isDeeperThan(child.dataType, levels - 1))
 

@@ -5,8 +5,7 @@ import firesteel.spark.{NativeLiterals, NativeTypes}
 import firesteel.spark.exec.{Block, FragmentBuilder, FragmentMetrics, Fragments, NativeExec}
 import firesteel.spark.expr.{ExprEncoder, Expressions}
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Descending, Expression, NullsFirst}
-import org.apache.spark.sql.catalyst.expressions.SortOrder
+import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
 import org.apache.spark.sql.catalyst.plans.physical._
 import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.metric.SQLMetric
@@ -39,7 +38,7 @@ private[exchange] object Partitionings {
   private def keyObstacle(key: Expression, conf: SQLConf): Option[String] =
     Expressions.obstacle(key, conf).orElse {
       val isOpaque = NativeTypes.isDeeperThan(key.dataType, NativeLiterals.MaxDepth) ||
-        NativeTypes.find(key.dataType)(_.typeName == "variant").nonEmpty
+        NativeTypes.holdsVariant(key.dataType)
       if (isOpaque) Some(s"a key has the type ${key.dataType.catalogString}") else None
     }
 
@@ -63,7 +62,7 @@ private[exchange] object Partitionings {
         val schema = StructType(order.map(key => StructField("", key.dataType)))
         run(child, bounds.length + 1) { (builder, encoder) =>
           val range = RangeScheme.newBuilder
-          order.foreach(key => range.addKeys(sortKey(key, encoder.encode(key.child, child.output))))
+          order.foreach(key => range.addKeys(encoder.sortKey(key, child.output)))
           bounds.map(NativeLiterals.fields(_, schema)).foreach { values =>
             range.addBounds(values.foldLeft(Literals.newBuilder)(_.addItems(_)))
           }
@@ -77,11 +76,6 @@ private[exchange] object Partitionings {
       case _ => Partitioned(Fragments.blocks(child), 1, isOrderSensitive = false)
     }
   }
-
-  private def sortKey(key: SortOrder, value: Expr): SortKey.Builder = SortKey.newBuilder
-    .setValue(value)
-    .setIsDescending(key.direction == Descending)
-    .setNullsFirst(key.nullOrdering == NullsFirst)
 }
 
 /**

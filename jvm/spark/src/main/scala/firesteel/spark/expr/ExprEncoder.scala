@@ -2,7 +2,7 @@ package firesteel.spark.expr
 
 import scala.collection.mutable
 
-import firesteel.plan.{Call, EvalMode => Mode, Expr}
+import firesteel.plan.{Call, EvalMode => Mode, Expr, SortKey}
 import firesteel.spark.{NativeLiterals, NativeTypes}
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, ScalarSubquery => _, _}
 import org.apache.spark.sql.execution.ScalarSubquery
@@ -18,6 +18,11 @@ final class ExprEncoder {
   /** `expression` must have no obstacle, and its subqueries must have run. */
   def encode(expression: Expression, input: Seq[Attribute]): Expr =
     encodeNode(expression, new AttributeSeq(input))
+
+  def sortKey(key: SortOrder, input: Seq[Attribute]): SortKey.Builder = SortKey.newBuilder
+    .setValue(encode(key.child, input))
+    .setIsDescending(key.direction == Descending)
+    .setNullsFirst(key.nullOrdering == NullsFirst)
 
   /** The id under which the host evaluates `expression` on values given for all its children. */
   def register(expression: Expression): Int = add(expression, keep = _ => false)

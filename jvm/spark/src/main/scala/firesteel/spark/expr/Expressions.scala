@@ -1,6 +1,7 @@
 package firesteel.spark.expr
 
 import firesteel.spark.{NativeLiterals, NativeTypes, Settings}
+import firesteel.spark.Obstacles.firstOf
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, ScalarSubquery => _, _}
 import org.apache.spark.sql.execution.ScalarSubquery
 import org.apache.spark.sql.internal.SQLConf
@@ -84,10 +85,7 @@ object Expressions {
       Some(s"a value is nested more than ${NativeLiterals.MaxDepth} levels deep")
     } else {
       val isOpaque = NativeTypes.withoutUdts(dataType) != dataType ||
-        NativeTypes.find(dataType)(_.typeName == "variant").nonEmpty
+        NativeTypes.holdsVariant(dataType)
       if (isOpaque) Some(s"an expression works on the type ${dataType.catalogString}") else None
     }
-
-  private def firstOf[A, B](items: Seq[A])(f: A => Option[B]): Option[B] =
-    items.iterator.map(f).collectFirst { case Some(found) => found }
 }

@@ -22,11 +22,16 @@ final case class FiresteelUnionExec(children: Seq[SparkPlan]) extends BlockSourc
   override protected def doExecuteColumnar(): RDD[ColumnarBatch] =
     unite(children.map(_.executeColumnar()))
 
-  // From Spark 4.1, a union of children that are partitioned alike keeps that partitioning.
-  private def unite[T: ClassTag](parts: Seq[RDD[T]]): RDD[T] = outputPartitioning match {
-    case _: UnknownPartitioning => sparkContext.union(parts)
-    case _ => new AlignedUnionRDD(sparkContext, parts.filter(_.getNumPartitions > 0))
+  // From Spark 4.1, a union of children that are partitioned alike keeps that partitioning. Spark 4.3
+  // also describes one that lists its children's keyed partitions in turn, and so has more of them.
+  private def isAligned: Boolean = outputPartitioning match {
+    case _: UnknownPartitioning => false
+    case own => children.forall(_.outputPartitioning.numPartitions == own.numPartitions)
   }
+
+  private def unite[T: ClassTag](parts: Seq[RDD[T]]): RDD[T] =
+    if (isAligned) new AlignedUnionRDD(sparkContext, parts.filter(_.getNumPartitions > 0))
+    else sparkContext.union(parts)
 
   override protected def withNewChildrenInternal(newChildren: IndexedSeq[SparkPlan]): SparkPlan =
     copy(children = newChildren)

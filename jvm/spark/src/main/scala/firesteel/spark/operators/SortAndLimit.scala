@@ -1,8 +1,8 @@
 package firesteel.spark.operators
 
-import firesteel.plan.{Limit, Operator, Sort, SortKey}
+import firesteel.plan.{Limit, Operator, Sort}
 import firesteel.spark.exec.{FragmentBuilder, FragmentMetrics, NativeExec}
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Descending, NullsFirst, SortOrder}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
 import org.apache.spark.sql.catalyst.plans.physical.{Partitioning, SinglePartition}
 import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.metric.SQLMetric
@@ -23,13 +23,7 @@ sealed trait NativeSort extends UnaryExecNode with NativeExec {
 
   override def describe(fragment: FragmentBuilder): Operator.Builder = {
     val sort = Sort.newBuilder
-    sortOrder.foreach { order =>
-      val key = SortKey.newBuilder
-        .setValue(fragment.encode(order.child, child.output))
-        .setIsDescending(order.direction == Descending)
-        .setNullsFirst(order.nullOrdering == NullsFirst)
-      sort.addKeys(key)
-    }
+    sortOrder.foreach(key => sort.addKeys(fragment.encoder.sortKey(key, child.output)))
     fragment.operator(output, fragment.input(child)).setSort(finish(sort))
   }
 }

@@ -1,6 +1,7 @@
 package firesteel.spark.planner
 
 import firesteel.spark.{NativeTypes, Settings}
+import firesteel.spark.Obstacles.{firstOf, when}
 import firesteel.spark.exchange.FiresteelShuffleExchangeExec
 import firesteel.spark.expr.Expressions
 import firesteel.spark.operators._
@@ -11,7 +12,6 @@ import org.apache.spark.sql.execution.aggregate._
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.types.{DataType, MapType}
 
 /** Decides which of Spark's operators native code can do exactly, whatever feeds them. */
 private final class OperatorSupport(conf: SQLConf) {
@@ -37,7 +37,7 @@ private final class OperatorSupport(conf: SQLConf) {
   /** Why the rows of `plan`, an operator of Spark's, cannot enter native code. */
   def rowObstacle(plan: SparkPlan): Option[String] = switchedOff(OperatorKinds.FromRows).orElse {
     plan.output
-      .find(column => NativeTypes.find(column.dataType)(isVariant).isDefined)
+      .find(column => NativeTypes.holdsVariant(column.dataType))
       .map(column => s"column ${column.name} holds a VARIANT in Spark's rows")
   }
 
@@ -95,9 +95,7 @@ private final class OperatorSupport(conf: SQLConf) {
   /** Keys are compared, so even a bare column needs a type that native code understands. */
   private def keys(values: Seq[Expression]): Option[String] = firstOf(values) { key =>
     Expressions.obstacle(key, conf).orElse {
-      NativeTypes
-        .find(key.dataType)(kind => kind.isInstanceOf[MapType] || isVariant(kind))
-        .map(kind => s"a key holds the type ${kind.catalogString}")
+      NativeTypes.findIncomparable(key.dataType).map(kind => s"a key holds the type ${kind.catalogString}")
     }
   }
 
@@ -108,12 +106,4 @@ private final class OperatorSupport(conf: SQLConf) {
 
   private def column(attribute: Attribute): Option[String] =
     NativeTypes.obstacle(attribute.dataType).map(fact => s"column ${attribute.name} $fact")
-
-  private def isVariant(dataType: DataType): Boolean = dataType.typeName == "variant"
-
-  private def when(applies: Boolean, reason: => String): Option[String] =
-    if (applies) Some(reason) else None
-
-  private def firstOf[T](items: Seq[T])(reason: T => Option[String]): Option[String] =
-    items.iterator.map(reason).collectFirst { case Some(found) => found }
 }

@@ -4,6 +4,7 @@ import scala.util.Try
 
 import firesteel.DefaultSource
 import firesteel.spark.{NativeLiterals, NativeTypes, SparkLine}
+import firesteel.spark.Obstacles.{firstOf, when}
 import firesteel.spark.scan.ScanMessage
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetUtils}
@@ -97,10 +98,4 @@ private[planner] object ScanSupport {
       Try(NativeLiterals.toLiteral(value, field.dataType)).isSuccess
 
   private def about(field: StructField)(fact: String): String = s"column ${field.name} $fact"
-
-  private def when(applies: Boolean, reason: => String): Option[String] =
-    if (applies) Some(reason) else None
-
-  private def firstOf[T](items: Seq[T])(reason: T => Option[String]): Option[String] =
-    items.view.flatMap(reason(_)).headOption
 }

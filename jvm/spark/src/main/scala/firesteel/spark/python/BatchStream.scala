@@ -39,7 +39,7 @@ final class BatchStream(
     Settings.operator(OperatorKinds.Python).in(conf) &&
     session.sessionState.planner.strategies.contains(AsArrowStream.Planning) &&
     NativeTypes.obstacle(frame.schema).isEmpty &&
-    NativeTypes.find(frame.schema)(_.typeName == "variant").isEmpty
+    !NativeTypes.holdsVariant(frame.schema)
 
   private val query: QueryExecution = session.sessionState.executePlan(
     if (isNative) AsArrowStream.of(sharding.rows, sharding.plan) else sharding.plan

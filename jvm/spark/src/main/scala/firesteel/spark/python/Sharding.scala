@@ -5,7 +5,6 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.execution.LogicalRDD
 import org.apache.spark.sql.firesteel.StreamingInternals
-import org.apache.spark.sql.types.{DataType, MapType}
 
 /**
  * One rank's share of a query. Ranks do not talk to each other, so each must come to the same split.
@@ -39,12 +38,9 @@ private object Sharding {
   }
 
   private def byValues(columns: Seq[Attribute], share: Stride): Expression = {
-    val hashable = columns.filter(column => NativeTypes.find(column.dataType)(hasNoHash).isEmpty)
+    val hashable = columns.filter(column => NativeTypes.findIncomparable(column.dataType).isEmpty)
     require(hashable.nonEmpty, "To shard this DataFrame, it needs a column that holds no map.")
     val shard = Pmod(new XxHash64(hashable), Literal(share.count.toLong))
     EqualTo(shard, Literal(share.index.toLong))
   }
-
-  private def hasNoHash(kind: DataType): Boolean =
-    kind.isInstanceOf[MapType] || kind.typeName == "variant"
 }

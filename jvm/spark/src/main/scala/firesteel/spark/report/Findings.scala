@@ -15,7 +15,7 @@ import org.apache.spark.sql.types.{BooleanType, IntegerType, LongType, StringTyp
 import org.apache.spark.unsafe.types.UTF8String
 
 /** One operator that ran. It was native unless there is a `reason`. */
-private final case class Finding(
+private[report] final case class Finding(
     depth: Int,
     operator: String,
     rows: Option[Long],
@@ -31,7 +31,7 @@ private final case class Finding(
   )
 }
 
-private object Finding {
+private[report] object Finding {
   def columns: Seq[Attribute] = Seq(
     AttributeReference("position", IntegerType, nullable = false)(),
     AttributeReference("depth", IntegerType, nullable = false)(),
@@ -43,7 +43,7 @@ private object Finding {
 }
 
 /** Lists the operators of a plan that has run, from the top down, with those of its subqueries. */
-private object Findings {
+private[report] object Findings {
   def of(plan: SparkPlan): Seq[Finding] = visit(plan, 0, None)
 
   private def visit(node: SparkPlan, depth: Int, mark: Option[String]): Seq[Finding] = node match {

@@ -1,0 +1,70 @@
+"""Runs each `sh`, `python` and `sql` block of the manual, and follows its links.
+
+A `text` block right after an example is its output: each of its lines must be printed.
+"""
+
+import re
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from support import ROOT
+from support.user import IS_NATIVE
+
+pytestmark = pytest.mark.one_line
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLE = re.compile(r"(?ms)^```(sh|python|sql)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?")
+IN_SQL = """
+import firesteel, sys
+from pyspark.sql import SparkSession
+spark = firesteel.enable(SparkSession.builder).getOrCreate()
+for statement in filter(str.strip, sys.argv[1].split(";")):
+    spark.sql(statement).show(truncate=False)
+"""
+
+
+@dataclass
+class Example:
+    name: str
+    language: str
+    code: str
+    output: str
+
+
+EXAMPLES = [
+    Example(f"{page.name}-{number}", *parts)
+    for page in PAGES
+    for number, parts in enumerate(EXAMPLE.findall(page.read_text()))
+]
+
+
+def test_there_are_examples_in_each_language():
+    assert {example.language for example in EXAMPLES} == {"sh", "python", "sql"}
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
+def test_example(user, spark_line, example):
+    if example.language == "sh" and spark_line != "4.1":
+        pytest.skip("the commands name the jar for Spark 4.1")
+    (user.folder / "dist").symlink_to(ROOT / "dist")
+    command = {
+        "sh": ["bash", "-euc", example.code],
+        "python": [sys.executable, "-c", example.code],
+        "sql": [sys.executable, "-c", IN_SQL, example.code],
+    }[example.language]
+    printed = user.run(command, f"{IS_NATIVE};\n", PYTHONPATH=str(ROOT / "python")).stdout
+    if example.code.startswith("spark-sql"):
+        assert "native=true" in printed
+    assert [line for line in example.output.splitlines() if line not in printed] == [], printed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)$", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings]
