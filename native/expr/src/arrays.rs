@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{
-    Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, PrimitiveArray, StructArray,
-    downcast_primitive, downcast_primitive_array,
-};
-use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer, ScalarBuffer};
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, StructArray};
+use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::nullif::nullif;
-use firesteel_plan::{Error, FailureKind, Result};
+use firesteel_plan::{Error, FailureKind, Result, primitive};
 
 /// The storage of a fixed-width type.
 pub trait Native: ArrowNativeType + bytemuck::Pod {}
@@ -22,13 +19,9 @@ pub fn malformed(what: impl std::fmt::Display) -> Error {
     FailureKind::Internal.because(format!("malformed expression in the plan: {what}"))
 }
 
-fn buffer_of(array: &dyn Array) -> Option<&Buffer> {
-    downcast_primitive_array!(array => Some(array.values().inner()), _ => None)
-}
-
 /// The values of a fixed-width array whose storage is as wide as `T`.
 pub fn native<T: Native>(array: &dyn Array) -> Result<&[T]> {
-    buffer_of(array)
+    primitive::values(array)
         .filter(|_| array.data_type().primitive_width() == Some(size_of::<T>()))
         .map(Buffer::typed_data)
         .ok_or_else(|| malformed(format_args!("{} is no {}", array.data_type(), std::any::type_name::<T>())))
@@ -39,27 +32,15 @@ pub fn from_native<T: Native>(values: Vec<T>, data_type: &DataType) -> Result<Ar
     if data_type.primitive_width() != Some(size_of::<T>()) {
         return Err(malformed(format_args!("{} is no {data_type}", std::any::type_name::<T>())));
     }
-    from_buffer(Buffer::from_vec(values), None, data_type)
-}
-
-fn from_buffer(values: Buffer, nulls: Option<NullBuffer>, data_type: &DataType) -> Result<ArrayRef> {
-    macro_rules! build {
-        ($kind:ty) => {
-            Arc::new(
-                PrimitiveArray::<$kind>::try_new(ScalarBuffer::from(values), nulls)?
-                    .with_data_type(data_type.clone()),
-            )
-        };
-    }
-    Ok(downcast_primitive!(data_type => (build), other => return Err(malformed(other))))
+    primitive::array(data_type, Buffer::from_vec(values), None)
 }
 
 /// The array with more NULLs.
 pub fn with_nulls(array: ArrayRef, more: Option<&NullBuffer>) -> Result<ArrayRef> {
     let Some(more) = more.filter(|more| more.null_count() > 0) else { return Ok(array) };
     let nulls = || NullBuffer::union(array.nulls(), Some(more));
-    if let Some(values) = buffer_of(&array) {
-        return from_buffer(values.clone(), nulls(), array.data_type());
+    if let Some(values) = primitive::values(&array) {
+        return primitive::array(array.data_type(), values.clone(), nulls());
     }
     Ok(match array.data_type() {
         DataType::Null => array,
@@ -97,8 +78,8 @@ pub fn relabel(array: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
             let columns = columns.collect::<Result<_>>()?;
             Arc::new(StructArray::try_new_with_length(fields.clone(), columns, nulls, array.len())?)
         }
-        (from, to) => match buffer_of(array).filter(|_| from.primitive_width() == to.primitive_width()) {
-            Some(values) => from_buffer(values.clone(), nulls, to)?,
+        (from, to) => match primitive::values(array).filter(|_| from.primitive_width() == to.primitive_width()) {
+            Some(values) => primitive::array(to, values.clone(), nulls)?,
             None => return Err(malformed(format_args!("{from} is no {to}"))),
         },
     })

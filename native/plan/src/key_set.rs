@@ -2,9 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use arrow_array::{Array, ArrayRef};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, ScalarBuffer};
-use arrow_schema::DataType;
+use arrow_buffer::BooleanBuffer;
 
 /// An exact bitmap may take this many bits for each key, or this many in all.
 const EXACT_BITS_PER_KEY: u64 = 128;
@@ -19,35 +17,6 @@ pub struct KeySet {
     /// One bit for each value from `min` on and then an empty word, which stands for all other
     /// values. Or else a Bloom filter whose length is a power of two.
     words: Vec<u64>,
-}
-
-/// The values of a primitive array, as a type of the same width.
-pub fn raw_values<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
-    let data = array.to_data();
-    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
-}
-
-/// The values of an array that holds integers of up to 64 bits, under whatever name.
-pub fn integer_values(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
-    fn widen<T: ArrowNativeType + Into<i64>>(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
-        Some(raw_values::<T>(array).iter().map(|&value| value.into()).collect())
-    }
-    match array.data_type().primitive_width().filter(|_| !DataType::is_floating(array.data_type()))? {
-        1 => widen::<i8>(array),
-        2 => widen::<i16>(array),
-        4 => widen::<i32>(array),
-        8 => Some(raw_values(array)),
-        _ => None,
-    }
-}
-
-/// The [`integer_values`] that are not NULL.
-pub fn non_null_integers(array: &ArrayRef) -> Option<ScalarBuffer<i64>> {
-    let values = integer_values(array)?;
-    Some(match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => nulls.valid_indices().map(|row| values[row]).collect(),
-        None => values,
-    })
 }
 
 impl KeySet {

@@ -8,6 +8,7 @@ pub mod host;
 mod key_set;
 pub mod memory;
 pub mod murmur3;
+pub mod primitive;
 mod types;
 mod values;
 
@@ -18,7 +19,8 @@ mod messages {
 
 pub use batch::{Batch, array_bytes, flatten};
 pub use failure::{Error, Result};
-pub use key_set::{KeySet, integer_values, non_null_integers, raw_values};
+pub use key_set::KeySet;
 pub use messages::*;
+pub use primitive::{integer_values, non_null_integers, raw_values};
 pub use types::{MAX_DECIMAL64_DIGITS, child_field, map_entry_fields};
 pub use values::decimal_from_be_bytes;

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type};
-use arrow_array::{Array, downcast_primitive_array};
 use arrow_schema::DataType;
 
-use crate::{Error, FailureKind, Result, cpu};
+use crate::{Error, FailureKind, Result, cpu, primitive};
 
 /// What Spark starts each row's hash with.
 pub const SEED: u32 = 42;
@@ -146,7 +146,7 @@ fn hash_values(array: &dyn Array, start: usize, hashes: &mut [u32]) -> Result<()
 /// For every type that Spark holds as an int or a long.
 fn hash_integers(array: &dyn Array, rows: Range<usize>, hashes: &mut [u32]) -> Result<()> {
     let unknown = || -> Error { FailureKind::Internal.because(format!("cannot hash {}", array.data_type())) };
-    let values = downcast_primitive_array!(array => array.values().inner(), _ => return Err(unknown()));
+    let values = primitive::values(array).ok_or_else(unknown)?;
     match array.data_type().primitive_width() {
         Some(4) => fold(&values.typed_data()[rows], hashes, hash_int),
         Some(8) => fold(&values.typed_data()[rows], hashes, hash_long),

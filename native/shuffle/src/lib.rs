@@ -2,7 +2,6 @@
 
 mod block;
 mod partition;
-mod primitive;
 mod row_sizes;
 mod self_test;
 mod sort_key;

@@ -15,9 +15,7 @@ use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, NullArray, StructArray};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
-use firesteel_plan::{Batch, Error, FailureKind, Result, decimal_from_be_bytes};
-
-use crate::primitive;
+use firesteel_plan::{Batch, Error, FailureKind, Result, decimal_from_be_bytes, primitive};
 
 /// The bytes of one value, unless it is NULL.
 type Cell<'a> = Option<&'a [u8]>;

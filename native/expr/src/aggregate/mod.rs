@@ -7,11 +7,11 @@ mod sum;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray, downcast_primitive};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
+use arrow_array::ArrayRef;
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
 use arrow_schema::DataType;
 use firesteel_plan::host::Evaluator;
-use firesteel_plan::{AggregateCall, AggregateKind, Error, FailureKind, Field, Result};
+use firesteel_plan::{AggregateCall, AggregateKind, Error, FailureKind, Field, Result, primitive};
 
 /// The state of one function, for each group.
 pub trait Accumulator: Send {
@@ -137,26 +137,8 @@ fn primitive_array<T: ArrowNativeType>(
     values: impl Iterator<Item = Option<T>> + Clone,
     data_type: &DataType,
 ) -> Result<ArrayRef> {
-    fn typed<P: ArrowPrimitiveType>(
-        values: Buffer,
-        nulls: Option<NullBuffer>,
-        data_type: &DataType,
-    ) -> Result<ArrayRef> {
-        Ok(Arc::new(
-            PrimitiveArray::<P>::try_new(ScalarBuffer::from(values), nulls)?
-                .with_data_type(data_type.clone()),
-        ))
-    }
     let buffer = Buffer::from_vec(values.clone().map(Option::unwrap_or_default).collect());
     let has_nulls = values.clone().any(|value| value.is_none());
     let nulls = has_nulls.then(|| values.map(|value| value.is_some()).collect());
-    macro_rules! build {
-        ($type:ty) => {
-            typed::<$type>(buffer, nulls, data_type)
-        };
-    }
-    downcast_primitive! {
-        data_type => (build),
-        other => Err(misfit(other)),
-    }
+    primitive::array(data_type, buffer, nulls)
 }

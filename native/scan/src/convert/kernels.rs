@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BinaryArray, PrimitiveArray, downcast_primitive};
-use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer, ScalarBuffer};
+use arrow_array::{Array, ArrayRef, BinaryArray};
+use arrow_buffer::{ArrowNativeType, Buffer, ScalarBuffer};
 use arrow_schema::DataType;
 use firesteel_plan::host::Calendar;
-use firesteel_plan::{FailureKind, Result, decimal_from_be_bytes};
+use firesteel_plan::{FailureKind, Result, decimal_from_be_bytes, primitive};
 
 use super::{Conversion, Step};
 use crate::context::corrupt;
@@ -25,15 +25,7 @@ impl Conversion {
             _ if self.step == Step::Same => return Ok(Arc::clone(stored)),
             _ => self.convert_bytes(stored.as_binary(), calendar)?,
         };
-        macro_rules! typed {
-            ($type:ty) => {
-                primitive::<$type>(values, stored.len(), stored.nulls().cloned(), &self.target)
-            };
-        }
-        downcast_primitive! {
-            &self.target => (typed),
-            other => Err(FailureKind::Internal.because(format!("{:?} does not yield {other}", self.step))),
-        }
+        primitive::array(&self.target, values, stored.nulls().cloned())
     }
 
     fn convert_ints(&self, ints: &ScalarBuffer<i32>, calendar: &dyn Calendar) -> Result<Buffer> {
@@ -105,18 +97,6 @@ impl Conversion {
         let scaled = unscaled.map(|value| if factor == 1 { value } else { value?.checked_mul(factor) });
         if self.is_decimal64() { collect::<i64>(scaled) } else { collect::<i128>(scaled) }
     }
-}
-
-fn primitive<T: ArrowPrimitiveType>(
-    values: Buffer,
-    length: usize,
-    nulls: Option<NullBuffer>,
-    target: &DataType,
-) -> Result<ArrayRef> {
-    Ok(Arc::new(
-        PrimitiveArray::<T>::try_new(ScalarBuffer::new(values, 0, length), nulls)?
-            .with_data_type(target.clone()),
-    ))
 }
 
 fn map<T: Copy, U: ArrowNativeType>(values: &[T], convert: impl Fn(T) -> U) -> Buffer {

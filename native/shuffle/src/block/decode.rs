@@ -8,13 +8,12 @@ use arrow_array::{ArrayRef, BooleanArray, ListArray, MapArray, NullArray, Struct
 use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use firesteel_plan::memory::make_room;
-use firesteel_plan::{Batch, Result};
+use firesteel_plan::{Batch, Result, primitive};
 
 use super::integers::{self, Integer};
 use super::reader::{Reader, damaged};
 use super::strings::Strings;
 use super::{HAS_NULLS, KEYED, UNREAD};
-use crate::primitive;
 
 /// The rows of one block, whose columns have these types.
 pub fn decode_block(block: &[u8], types: &[DataType]) -> Result<Batch> {

@@ -7,12 +7,11 @@ use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef, DictionaryArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
-use firesteel_plan::{Batch, Result};
+use firesteel_plan::{Batch, Result, primitive};
 
 use super::integers::{self, Integer};
 use super::reader::write_varint;
 use super::{HAS_NULLS, KEYED, UNREAD};
-use crate::primitive;
 
 /// Appends one block with all of the batch's rows.
 pub fn encode_block(batch: &Batch, out: &mut Vec<u8>) -> Result<()> {
@@ -71,7 +70,7 @@ impl BlockEncoder {
                     .try_for_each(|field| self.column(field, rows.clone(), out))?;
             }
             other => {
-                let values = primitive::values(array)?;
+                let values = primitive::values(array).ok_or_else(|| primitive::unsupported(other))?;
                 match other.primitive_width() {
                     Some(1) => write_valid::<i8>(&values.typed_data()[rows], nulls, out),
                     Some(2) => write_valid::<i16>(&values.typed_data()[rows], nulls, out),

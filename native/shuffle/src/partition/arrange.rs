@@ -11,9 +11,7 @@ use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, Buffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::concat::concat;
 use arrow_select::interleave::interleave;
-use firesteel_plan::{Result, flatten};
-
-use crate::primitive;
+use firesteel_plan::{Result, flatten, primitive};
 
 /// A stable counting sort by partition.
 pub struct Arrangement {
@@ -86,7 +84,8 @@ impl Arrangement {
     fn scatter<T: ArrowNativeType>(&self, parts: &[ArrayRef]) -> Result<Buffer> {
         let mut out = vec![T::default(); self.rows()];
         for (part, places) in self.placed(parts, Array::len) {
-            for (&value, &place) in primitive::values(part)?.typed_data::<T>().iter().zip(places) {
+            let values = primitive::values(part).ok_or_else(|| primitive::unsupported(part.data_type()))?;
+            for (&value, &place) in values.typed_data::<T>().iter().zip(places) {
                 out[place as usize] = value;
             }
         }
