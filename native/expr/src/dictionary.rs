@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, DictionaryArray, I
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::take::take;
-use firesteel_plan::Result;
+use firesteel_plan::{Result, is_same_dictionary};
 
 use crate::loops;
 
@@ -48,7 +48,7 @@ impl EntryCache {
         else {
             return Ok(None);
         };
-        if !self.entries.as_ref().is_some_and(|known| is_same(known, entries)) {
+        if !self.entries.as_ref().is_some_and(|known| is_same_dictionary(known, entries)) {
             *self = Self { entries: Some(entries.clone()), state: State::default() };
         }
         if let State::Counting { rows } = &mut self.state {
@@ -62,10 +62,6 @@ impl EntryCache {
             _ => Ok(None),
         }
     }
-}
-
-fn is_same(known: &BinaryArray, entries: &BinaryArray) -> bool {
-    known.offsets().ptr_eq(entries.offsets()) && known.values().ptr_eq(entries.values())
 }
 
 fn look_up(results: &ArrayRef, column: &DictionaryArray<Int32Type>) -> Result<ArrayRef> {

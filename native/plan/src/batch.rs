@@ -33,6 +33,12 @@ pub fn flatten(array: &ArrayRef) -> Result<ArrayRef> {
     }
 }
 
+/// Whether the entries of two dictionaries are the same memory.
+pub fn is_same_dictionary(one: &dyn Array, other: &dyn Array) -> bool {
+    let (one, other) = (one.as_binary::<i32>(), other.as_binary::<i32>());
+    one.offsets().ptr_eq(other.offsets()) && one.values().ptr_eq(other.values())
+}
+
 /// About how large a flat copy of the array's rows would be. It may share larger buffers.
 pub fn array_bytes(array: &dyn Array) -> usize {
     let spanned = |offsets: &[i32]| (offsets[0] as usize, (offsets[offsets.len() - 1] - offsets[0]) as usize);

@@ -4,6 +4,7 @@
 mod batch;
 pub mod cpu;
 mod failure;
+mod floats;
 pub mod host;
 mod key_set;
 pub mod memory;
@@ -17,8 +18,9 @@ mod messages {
     include!(concat!(env!("OUT_DIR"), "/firesteel.rs"));
 }
 
-pub use batch::{Batch, array_bytes, flatten};
+pub use batch::{Batch, array_bytes, flatten, is_same_dictionary};
 pub use failure::{Error, Result};
+pub use floats::{normalize_f32, normalize_f64};
 pub use key_set::KeySet;
 pub use messages::*;
 pub use primitive::{integer_values, non_null_integers, raw_values};

@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type};
 use arrow_schema::DataType;
 
-use crate::{Error, FailureKind, Result, cpu, primitive};
+use crate::{Error, FailureKind, Result, cpu, normalize_f32, normalize_f64, primitive};
 
 /// What Spark starts each row's hash with.
 pub const SEED: u32 = 42;
@@ -99,15 +99,14 @@ fn hash_values(array: &dyn Array, start: usize, hashes: &mut [u32]) -> Result<()
             let values = &array.as_primitive::<Int16Type>().values()[rows];
             fold(values, hashes, |value, seed| hash_int(value.into(), seed));
         }
-        // Adding zero turns -0.0 into 0.0.
         DataType::Float32 => {
             fold(&array.as_primitive::<Float32Type>().values()[rows], hashes, |value, seed| {
-                hash_int(if value.is_nan() { 0x7fc0_0000 } else { (value + 0.0).to_bits() as i32 }, seed)
+                hash_int(normalize_f32(value).to_bits() as i32, seed)
             })
         }
         DataType::Float64 => {
             fold(&array.as_primitive::<Float64Type>().values()[rows], hashes, |value, seed| {
-                hash_long(if value.is_nan() { 0x7ff8 << 48 } else { (value + 0.0).to_bits() as i64 }, seed)
+                hash_long(normalize_f64(value).to_bits() as i64, seed)
             })
         }
         DataType::Decimal128(..) => {

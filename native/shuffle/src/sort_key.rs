@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef, BooleanArray, ListArray, StructArray};
 use arrow_buffer::BooleanBuffer;
 use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::{DataType, SortOptions};
-use firesteel_plan::{FailureKind, Result, SortKey, flatten};
+use firesteel_plan::{FailureKind, Result, SortKey, flatten, normalize_f32, normalize_f64};
 
 /// Encodes the values of some sort keys. Only rows from one encoder can be compared.
 pub struct SortKeyEncoder {
@@ -61,15 +61,15 @@ impl SortKeyEncoder {
     }
 }
 
-/// Makes all NaNs one value above infinity, and turns -0.0 into 0.0 by adding zero.
+/// Makes all NaNs one value above infinity, and turns -0.0 into 0.0.
 fn normalize_floats(array: &ArrayRef) -> Result<ArrayRef> {
     Ok(match array.data_type() {
-        DataType::Float32 => Arc::new(array.as_primitive::<Float32Type>().unary::<_, Float32Type>(|value| {
-            if value.is_nan() { f32::from_bits(0x7fc0_0000) } else { value + 0.0 }
-        })),
-        DataType::Float64 => Arc::new(array.as_primitive::<Float64Type>().unary::<_, Float64Type>(|value| {
-            if value.is_nan() { f64::from_bits(0x7ff8 << 48) } else { value + 0.0 }
-        })),
+        DataType::Float32 => {
+            Arc::new(array.as_primitive::<Float32Type>().unary::<_, Float32Type>(normalize_f32))
+        }
+        DataType::Float64 => {
+            Arc::new(array.as_primitive::<Float64Type>().unary::<_, Float64Type>(normalize_f64))
+        }
         DataType::List(_) => {
             let (item, offsets, items, nulls) = array.as_list::<i32>().clone().into_parts();
             Arc::new(ListArray::try_new(item, offsets, normalize_floats(&items)?, nulls)?)

@@ -3,7 +3,7 @@
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
-use firesteel_plan::Result;
+use firesteel_plan::{Result, normalize_f32, normalize_f64};
 
 use crate::arrays::{from_native, native};
 use crate::kernel::{Arguments, Function, Output, Signature};
@@ -38,16 +38,9 @@ pub fn nan_rows(value: &Value, rows: usize) -> Result<BooleanBuffer> {
 
 /// Floats in which equal values have equal bits, without their NULLs. Other types are unchanged.
 pub fn normalized(array: &ArrayRef) -> Result<ArrayRef> {
-    // Java's NaN. Adding zero turns -0.0 into 0.0.
-    const NAN_32: f32 = f32::from_bits(0x7fc0 << 16);
-    const NAN_64: f64 = f64::from_bits(0x7ff8 << 48);
     match array.data_type() {
-        kind @ DataType::Float32 => {
-            from_native(map(native(array)?, |x: f32| if x.is_nan() { NAN_32 } else { x + 0.0 }), kind)
-        }
-        kind @ DataType::Float64 => {
-            from_native(map(native(array)?, |x: f64| if x.is_nan() { NAN_64 } else { x + 0.0 }), kind)
-        }
+        kind @ DataType::Float32 => from_native(map(native(array)?, normalize_f32), kind),
+        kind @ DataType::Float64 => from_native(map(native(array)?, normalize_f64), kind),
         _ => Ok(ArrayRef::clone(array)),
     }
 }

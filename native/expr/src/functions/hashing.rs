@@ -4,7 +4,7 @@ use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
-use firesteel_plan::{Result, murmur3};
+use firesteel_plan::{Result, murmur3, normalize_f32, normalize_f64};
 use twox_hash::XxHash64;
 
 use crate::arrays::{Native, malformed, native};
@@ -49,13 +49,8 @@ fn xxhash(array: &dyn Array, start: usize, hashes: &mut [u64]) -> Result<()> {
     match (array.data_type(), array.data_type().primitive_width()) {
         (DataType::Null, _) => Ok(()),
         (DataType::Boolean, _) => rows.fold(|row, seed| Ok(int(array.as_boolean().value(row).into(), seed))),
-        // Adding zero turns -0.0 into 0.0.
-        (DataType::Float32, _) => rows.numbers(|x: f32, seed| {
-            int(if x.is_nan() { 0x7fc0 << 16 } else { (x + 0.0).to_bits() as i32 }, seed)
-        }),
-        (DataType::Float64, _) => rows.numbers(|x: f64, seed| {
-            long(if x.is_nan() { 0x7ff8 << 48 } else { (x + 0.0).to_bits() as i64 }, seed)
-        }),
+        (DataType::Float32, _) => rows.numbers(|x: f32, seed| int(normalize_f32(x).to_bits() as i32, seed)),
+        (DataType::Float64, _) => rows.numbers(|x: f64, seed| long(normalize_f64(x).to_bits() as i64, seed)),
         (_, Some(1)) => rows.numbers(|value: i8, seed| int(value.into(), seed)),
         (_, Some(2)) => rows.numbers(|value: i16, seed| int(value.into(), seed)),
         (_, Some(4)) => rows.numbers(int),

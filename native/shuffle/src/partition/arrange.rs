@@ -11,7 +11,7 @@ use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, Buffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::concat::concat;
 use arrow_select::interleave::interleave;
-use firesteel_plan::{Result, flatten, primitive};
+use firesteel_plan::{Result, flatten, is_same_dictionary, primitive};
 
 /// A stable counting sort by partition.
 pub struct Arrangement {
@@ -140,10 +140,4 @@ impl Arrangement {
         let parts = parts.iter().map(flatten).collect::<Result<Vec<_>>>()?;
         Ok(interleave(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>(), sources)?)
     }
-}
-
-/// Whether both are the same memory.
-pub fn is_same_dictionary(one: &dyn Array, other: &dyn Array) -> bool {
-    let (one, other) = (one.as_binary::<i32>(), other.as_binary::<i32>());
-    one.offsets().ptr_eq(other.offsets()) && one.values().ptr_eq(other.values())
 }

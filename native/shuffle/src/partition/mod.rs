@@ -14,9 +14,9 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BinaryArray, Int32Array, Int64Array};
 use arrow_buffer::OffsetBuffer;
-use firesteel_plan::{Batch, FailureKind, Partition, Result, array_bytes, flatten};
+use firesteel_plan::{Batch, FailureKind, Partition, Result, array_bytes, flatten, is_same_dictionary};
 
-use self::arrange::{Arrangement, is_same_dictionary};
+use self::arrange::Arrangement;
 use self::route::Router;
 use crate::block::BlockEncoder;
 use crate::row_sizes::RowSizes;
