@@ -23,10 +23,7 @@ impl Operator for Scan {
     fn next(&mut self) -> Result<Option<Batch>> {
         let batch = self.scan.next_batch();
         self.context.totals().scan = self.scan.metrics();
-        Ok(batch?.map(|batch| {
-            let (_, columns, rows) = batch.into_parts();
-            Batch { columns, rows }
-        }))
+        batch
     }
 
     fn require_keys(&mut self, column: usize, keys: &dyn Fn() -> Option<Arc<KeySet>>) {

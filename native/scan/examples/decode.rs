@@ -49,19 +49,19 @@ fn main() -> Result<()> {
     let columns = stored.fields().iter().map(column).collect::<Result<_>>()?;
     let plan = Scan { columns, options: Some(ReadOptions::default()), ..Scan::default() };
 
-    let mut last_schema = Arc::clone(&stored);
+    let mut last_columns = Vec::new();
     let (ours, rows) = fastest(|| {
         let mut rows = 0;
         MemoryHost::new(file.clone(), vec![MemoryHost::whole_split(&file)], u64::MAX).scan(
             &plan,
             |batch| {
-                rows += batch.num_rows();
-                last_schema = batch.schema();
+                rows += batch.rows;
+                last_columns = batch.columns;
             },
         )?;
         Ok(rows)
     })?;
-    let fields = stored.fields().iter().zip(last_schema.fields());
+    let fields = stored.fields().iter().zip(&last_columns);
     let fields = fields.map(|(stored, ours)| {
         // Views spare the crate a copy.
         let data_type =

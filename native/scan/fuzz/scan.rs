@@ -72,7 +72,7 @@ fn scan(file: &[u8], fields: &[Field], filter: Option<Predicate>) -> Result<(), 
     let host = MemoryHost::new(file.to_vec().into(), vec![MemoryHost::whole_split(file)], 64 << 20)
         .cancel_after(2000);
     let error = host.scan(&plan, |batch| {
-        batch.columns().iter().for_each(|it| assert!(it.to_data().validate_full().is_ok()))
+        batch.columns.iter().for_each(|it| assert!(it.to_data().validate_full().is_ok()))
     });
     let Err(error) = error else { return Ok(()) };
     assert_ne!(error.kind(), FailureKind::Internal, "{error}");

@@ -23,15 +23,14 @@ mod thrift;
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::{Schema, SchemaRef};
+use arrow_array::ArrayRef;
 use firesteel_plan::host::ScanHost;
 use firesteel_plan::memory::Pool;
-use firesteel_plan::{FailureKind, Field, KeySet, Metrics, Result, Scan, Split, child_field};
+use firesteel_plan::{Batch, FailureKind, Field, KeySet, Metrics, Result, Scan, Split};
 
 use context::Context;
 use filter::Filter;
-use row_group::{BatchLimits, Columns};
+use row_group::BatchLimits;
 pub use self_test::self_test;
 use split::{Query, SplitReader};
 pub use survey::FileSurveyor;
@@ -47,7 +46,6 @@ pub struct ParquetScan {
     query: Query,
     /// The requested columns, then the split columns.
     fields: Vec<Field>,
-    schema: SchemaRef,
     current: Option<OpenSplit>,
     /// Of the splits that are done.
     metrics: Metrics,
@@ -85,19 +83,11 @@ impl ParquetScan {
         };
         let filter = Filter::compile(&plan.filters, &plan.columns)?;
         let query = Query { columns: plan.columns.clone(), filter, options, limits };
-        Ok(Self {
-            host,
-            pool,
-            query,
-            fields,
-            schema: Arc::new(Schema::empty()),
-            current: None,
-            metrics: Metrics::default(),
-        })
+        Ok(Self { host, pool, query, fields, current: None, metrics: Metrics::default() })
     }
 
     /// The next batch, never an empty one, or `None` after the last split.
-    pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
         loop {
             let Some(current) = &mut self.current else {
                 let Some(split) = self.host.next_split()? else { return Ok(None) };
@@ -105,7 +95,7 @@ impl ParquetScan {
                 continue;
             };
             let failure = match current.next(&self.query) {
-                Ok(Some(columns)) => return self.batch(columns).map(Some),
+                Ok(Some(batch)) => return Ok(Some(batch)),
                 Ok(None) => None,
                 Err(error) => Some(error.in_file(&current.split.path)),
             };
@@ -142,32 +132,18 @@ impl ParquetScan {
         };
         Ok(OpenSplit { split, constants, context, reader: None })
     }
-
-    fn batch(&mut self, Columns { rows, arrays }: Columns) -> Result<RecordBatch> {
-        let types = self.schema.fields().iter().map(|field| field.data_type());
-        if !types.eq(arrays.iter().map(|array| array.data_type())) {
-            let fields = self
-                .fields
-                .iter()
-                .zip(&arrays)
-                .map(|(field, array)| child_field(&field.name, array.data_type().clone()));
-            self.schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        }
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(RecordBatch::try_new_with_options(Arc::clone(&self.schema), arrays, &options)?)
-    }
 }
 
 impl OpenSplit {
-    fn next(&mut self, query: &Query) -> Result<Option<Columns>> {
+    fn next(&mut self, query: &Query) -> Result<Option<Batch>> {
         let reader = match &mut self.reader {
             Some(reader) => reader,
             unopened => unopened.insert(SplitReader::open(&self.split, query, &mut self.context)?),
         };
-        let Some(mut columns) = reader.next(query.limits, &mut self.context)? else { return Ok(None) };
+        let Some(mut batch) = reader.next(query.limits, &mut self.context)? else { return Ok(None) };
         for value in &self.constants {
-            columns.arrays.push(column::group::repeat(value, columns.rows)?);
+            batch.columns.push(column::group::repeat(value, batch.rows)?);
         }
-        Ok(Some(columns))
+        Ok(Some(batch))
     }
 }

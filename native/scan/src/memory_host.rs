@@ -3,11 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use arrow_array::RecordBatch;
 use bytes::Bytes;
 use firesteel_plan::host::{Calendar, Files, Task};
 use firesteel_plan::memory::Pool;
-use firesteel_plan::{Error, FailureKind, Metrics, Result, Scan, Split};
+use firesteel_plan::{Batch, Error, FailureKind, Metrics, Result, Scan, Split};
 
 use crate::ParquetScan;
 
@@ -66,7 +65,7 @@ impl MemoryHost {
     }
 
     /// Runs `plan` to its end, handing each batch to `sink`.
-    pub fn scan(self: &Arc<Self>, plan: &Scan, mut sink: impl FnMut(RecordBatch)) -> Result<Metrics> {
+    pub fn scan(self: &Arc<Self>, plan: &Scan, mut sink: impl FnMut(Batch)) -> Result<Metrics> {
         let pool = Pool::new(self.clone());
         let mut scan = ParquetScan::new(plan, self.clone(), Arc::clone(&pool))?;
         while let Some(batch) = scan.next_batch()? {

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray};
+use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
-use arrow_select::filter::FilterBuilder;
-use firesteel_plan::Result;
+use firesteel_plan::{Batch, Result};
 
 use crate::column::Projection;
 use crate::column::group::Readers;
@@ -26,12 +25,6 @@ const ROWS_PER_SKIP: usize = 48;
 pub struct BatchLimits {
     pub rows: u64,
     pub bytes: usize,
-}
-
-/// The requested columns of some rows.
-pub struct Columns {
-    pub rows: usize,
-    pub arrays: Vec<ArrayRef>,
 }
 
 pub struct RowGroupReader {
@@ -114,13 +107,13 @@ impl RowGroupReader {
     }
 
     /// The next rows, never none, or `None` at the end.
-    pub fn next(&mut self, context: &mut Context) -> Result<Option<Columns>> {
+    pub fn next(&mut self, context: &mut Context) -> Result<Option<Batch>> {
         loop {
             context.host.check_cancelled()?;
             if self.pending.rows.first().is_some() {
-                let columns = self.read_late_columns(context)?;
-                if columns.rows > 0 {
-                    return Ok(Some(columns));
+                let batch = self.read_late_columns(context)?;
+                if batch.rows > 0 {
+                    return Ok(Some(batch));
                 }
             } else if let Some(first) = self.wanted.first() {
                 self.read_early_columns(first, context)?;
@@ -153,7 +146,7 @@ impl RowGroupReader {
         context.metrics.rows_skipped_by_filter += (count - passing) as u64;
         let Pending { rows, early, .. } = std::mem::take(&mut self.pending);
         if passing > 0 {
-            let early = select(&early, &passed)?;
+            let early = Batch { columns: early, rows: count }.filter(&passed)?.columns;
             let is_scattered = passed.set_slices().nth(count / ROWS_PER_SKIP).is_some();
             self.pending = if is_scattered && !self.has_late_lists {
                 Pending { rows, passed: Some(passed), early }
@@ -164,14 +157,13 @@ impl RowGroupReader {
         Ok(())
     }
 
-    fn read_late_columns(&mut self, context: &mut Context) -> Result<Columns> {
+    fn read_late_columns(&mut self, context: &mut Context) -> Result<Batch> {
         let (decoded, mut late) = self.readers.read(&self.late_columns, &mut self.pending.rows, context)?;
         let mut rows = decoded.count() as usize;
         if let Some(passed) = &mut self.pending.passed {
             let now = passed.slice(0, rows);
             *passed = passed.slice(rows, passed.len() - rows);
-            late = select(&late, &now)?;
-            rows = now.count_set_bits();
+            Batch { columns: late, rows } = Batch { columns: late, rows }.filter(&now)?;
         }
         let early = if self.pending.rows.first().is_none() {
             std::mem::take(&mut self.pending.early)
@@ -184,12 +176,6 @@ impl RowGroupReader {
         let mut numbered: Vec<_> =
             self.early_columns.iter().zip(early).chain(self.late_columns.iter().zip(late)).collect();
         numbered.sort_by_key(|(column, _)| **column);
-        Ok(Columns { rows, arrays: numbered.into_iter().map(|(_, array)| array).collect() })
+        Ok(Batch { columns: numbered.into_iter().map(|(_, array)| array).collect(), rows })
     }
-}
-
-fn select(arrays: &[ArrayRef], mask: &BooleanBuffer) -> Result<Vec<ArrayRef>> {
-    let filter = FilterBuilder::new(&BooleanArray::new(mask.clone(), None));
-    let filter = if arrays.len() > 1 { filter.optimize() } else { filter }.build();
-    arrays.iter().map(|array| Ok(filter.filter(array)?)).collect()
 }

@@ -54,7 +54,7 @@ fn round_trip(codec: Compression) -> Result<u32> {
     let splits = vec![MemoryHost::whole_split(&file)];
     let mut read = Vec::new();
     MemoryHost::new(file.into(), splits, u64::MAX)
-        .scan(&plan, |batch| read.extend(batch.column(0).as_primitive::<Int64Type>()))?;
+        .scan(&plan, |batch| read.extend(batch.columns[0].as_primitive::<Int64Type>()))?;
     if !written.iter().eq(read.iter().copied()) {
         return Err(failed("other values were read than written"));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_schema::DataType;
 use firesteel_plan::memory::Reservation;
-use firesteel_plan::{Column, ReadOptions, Result, Split};
+use firesteel_plan::{Batch, Column, ReadOptions, Result, Split};
 
 use crate::column::Projection;
 use crate::context::Context;
@@ -13,7 +13,7 @@ use crate::file::Span;
 use crate::file::footer::Footer;
 use crate::filter::Filter;
 use crate::prune::{Pruner, RowGroupPlan, row_groups_of};
-use crate::row_group::{BatchLimits, Columns, RowGroupReader, reader_ids};
+use crate::row_group::{BatchLimits, RowGroupReader, reader_ids};
 
 /// What is asked of every split.
 pub struct Query {
@@ -61,12 +61,12 @@ impl SplitReader {
         })
     }
 
-    pub fn next(&mut self, limits: BatchLimits, context: &mut Context) -> Result<Option<Columns>> {
+    pub fn next(&mut self, limits: BatchLimits, context: &mut Context) -> Result<Option<Batch>> {
         loop {
             if let Some(reader) = &mut self.current
-                && let Some(columns) = reader.next(context)?
+                && let Some(batch) = reader.next(context)?
             {
-                return Ok(Some(columns));
+                return Ok(Some(batch));
             }
             self.current = None;
             let Some(plan) = self.plans.pop_front() else { return Ok(None) };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use firesteel_plan::host::ScanHost;
 use firesteel_plan::memory::Pool;
 use firesteel_plan::survey::Depth;
-use firesteel_plan::{Column, Field, FileSurvey, ReadOptions, Result, Split, Survey, TypeKind, array_bytes};
+use firesteel_plan::{Column, Field, FileSurvey, ReadOptions, Result, Split, Survey, TypeKind};
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use prost::Message;
@@ -110,7 +110,7 @@ fn decode_all(split: &Split, mut schema: Field, context: &mut Context) -> Result
     let (mut rows, mut bytes) = (0, 0);
     while let Some(batch) = reader.next(query.limits, context)? {
         rows += batch.rows as u64;
-        bytes += batch.arrays.iter().map(|array| array_bytes(array) as u64).sum::<u64>();
+        bytes += batch.bytes() as u64;
     }
     Ok((rows, bytes))
 }

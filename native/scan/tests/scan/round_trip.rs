@@ -86,7 +86,7 @@ fn batches_are_bounded_in_bytes_however_skewed_the_rows() {
         assert_eq!(outcome.rows(), 3400);
         let mut rows = 0..;
         for batch in &outcome.batches {
-            let large_rows = rows.by_ref().take(batch.num_rows()).filter(|&row| is_large(row)).count();
+            let large_rows = rows.by_ref().take(batch.rows).filter(|&row| is_large(row)).count();
             assert!(large_rows * 80_000 <= LIMIT + 80_000, "{large_rows} large rows in one batch");
         }
         assert!(outcome.metrics.peak_memory_bytes < 3 * LIMIT as u64);

@@ -1,11 +1,9 @@
-use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, new_empty_array};
 use arrow_select::concat::concat;
-use arrow_select::take::take;
 use bytes::Bytes;
 use firesteel_plan::literal::Value;
 use firesteel_plan::{
-    Column, ColumnTest, Field, Metrics, Predicate, ReadOptions, Result, Scan, Split, TestKind, predicate,
+    Batch, Column, ColumnTest, Field, Metrics, Predicate, ReadOptions, Result, Scan, Split, TestKind, flatten, predicate,
 };
 use firesteel_scan::memory_host::{MemoryHost, Usage};
 use parquet::arrow::ArrowWriter;
@@ -38,18 +36,18 @@ pub fn test(column: usize, kind: TestKind, operands: impl IntoIterator<Item = Va
 }
 
 pub struct Outcome {
-    pub batches: Vec<RecordBatch>,
+    pub batches: Vec<Batch>,
     pub metrics: Metrics,
     pub usage: Usage,
 }
 
 impl Outcome {
     pub fn rows(&self) -> usize {
-        self.batches.iter().map(RecordBatch::num_rows).sum()
+        self.batches.iter().map(|batch| batch.rows).sum()
     }
 
     pub fn column(&self, index: usize, field: &Field) -> ArrayRef {
-        join(self.batches.iter().map(|batch| without_dictionary(batch.column(index))).collect(), field)
+        join(self.batches.iter().map(|batch| flatten(&batch.columns[index]).unwrap()).collect(), field)
     }
 }
 
@@ -68,15 +66,9 @@ pub fn read_splits(file: &Bytes, plan: &Scan, splits: Vec<Split>) -> Result<Outc
     let host = MemoryHost::new(file.clone(), splits, 128 << 20);
     let mut batches = Vec::new();
     let metrics = host.scan(plan, |batch| {
-        batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
+        batch.columns.iter().for_each(|column| column.to_data().validate_full().unwrap());
         batches.push(batch);
     });
     assert_eq!(host.usage().reserved, 0, "memory is still reserved");
     Ok(Outcome { batches, metrics: metrics?, usage: host.usage() })
-}
-
-fn without_dictionary(array: &ArrayRef) -> ArrayRef {
-    array
-        .as_any_dictionary_opt()
-        .map_or_else(|| array.clone(), |keyed| take(keyed.values(), keyed.keys(), None).unwrap())
 }
