@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use firesteel_plan::{Column, Error, FailureKind, Field, ReadOptions, Result, TypeKind};
-use parquet::basic::{ConvertedType, LogicalType, Repetition, Type as Physical};
+use parquet::basic::{Repetition, Type as Physical};
 use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
@@ -11,6 +11,7 @@ use super::{Leaf, Node, Origin, Projection, Shape};
 use crate::convert::calendar::Rebase;
 use crate::convert::{self, Annotation, Conversion};
 use crate::encoding::values::Layout;
+use crate::file::schema;
 
 impl Projection {
     pub fn new(columns: &[Column], schema: &SchemaDescriptor, options: &ReadOptions) -> Result<Self> {
@@ -64,8 +65,7 @@ fn asks_for_ids(field: &Field) -> bool {
 }
 
 fn has_ids(node: &Type) -> bool {
-    node.get_basic_info().has_id()
-        || (node.is_group() && node.get_fields().iter().any(|child| has_ids(child)))
+    node.get_basic_info().has_id() || schema::children(node).iter().any(|child| has_ids(child))
 }
 
 /// A node of the file's schema, with its place in it.
@@ -78,31 +78,22 @@ struct Stored<'a> {
 
 impl<'a> Stored<'a> {
     fn children(&self) -> Vec<Stored<'a>> {
-        fn count_columns(node: &Type) -> usize {
-            if node.is_group() { node.get_fields().iter().map(|child| count_columns(child)).sum() } else { 1 }
-        }
-        let fields = if self.node.is_group() { self.node.get_fields() } else { &[] };
         let mut next = self.columns.start;
         let place = |node: &'a std::sync::Arc<Type>| {
-            let columns = next..next + count_columns(node);
+            let columns = next..next + schema::count_columns(node);
             next = columns.end;
             let is_required = node.get_basic_info().repetition() == Repetition::REQUIRED;
             Stored { node, columns, definition: self.definition + u8::from(!is_required) }
         };
-        fields.iter().map(place).collect()
-    }
-
-    fn is_repeated(&self) -> bool {
-        self.node.get_basic_info().repetition() == Repetition::REPEATED
+        schema::children(self.node).iter().map(place).collect()
     }
 
     /// What it is, apart from being repeated.
     fn shape(&self) -> &'static str {
-        let info = self.node.get_basic_info();
-        match (info.logical_type_ref(), info.converted_type()) {
-            _ if self.node.is_primitive() => "primitive",
-            (Some(LogicalType::List), _) | (_, ConvertedType::LIST) => "list",
-            (Some(LogicalType::Map), _) | (_, ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE) => "map",
+        match self.node {
+            node if node.is_primitive() => "primitive",
+            node if schema::is_list(node) => "list",
+            node if schema::is_map(node) => "map",
             _ => "struct",
         }
     }
@@ -180,7 +171,7 @@ impl Resolver<'_> {
     fn field(&mut self, stored: Option<&Stored>, requested: &Field) -> Result<Node> {
         let Some(stored) = stored else { return node(requested, 0, Shape::Missing) };
         self.path.push(stored.node.name().to_owned());
-        let resolved = match (stored.is_repeated(), requested.kind(), requested.children.as_slice()) {
+        let resolved = match (schema::is_repeated(stored.node), requested.kind(), requested.children.as_slice()) {
             (false, ..) => self.value(stored, requested),
             (true, TypeKind::Array, [element]) => {
                 self.group(stored, stored.definition - 1, requested, |this| {
@@ -225,12 +216,10 @@ impl Resolver<'_> {
         }
     }
 
-    /// Old writers leave out the middle level of a list, and the format's rules tell them apart.
     fn list_element(&mut self, list: &Stored, requested: &Field) -> Result<Node> {
         let repeated = only_repeated_child(list)?;
-        let name = repeated.node.name();
         match repeated.children().as_slice() {
-            [element] if name != "array" && name.strip_suffix("_tuple") != Some(list.node.name()) => {
+            [element] if schema::is_middle_level(repeated.node, list.node) => {
                 self.field(Some(element), requested)
             }
             _ => self.value(&repeated, requested),
@@ -308,11 +297,8 @@ fn is_shredded(variant: &Stored) -> bool {
 }
 
 fn only_repeated_child<'a>(group: &Stored<'a>) -> Result<Stored<'a>> {
-    let mut children = group.children();
-    children
-        .pop()
-        .filter(|child| children.is_empty() && child.is_repeated())
-        .ok_or_else(|| malformed(group.shape()))
+    let child = schema::only_repeated_child(group.node).and_then(|_| group.children().pop());
+    child.ok_or_else(|| malformed(group.shape()))
 }
 
 fn malformed(shape: &str) -> Error {

@@ -1,10 +1,13 @@
 //! The Spark type of each column in a file. A null-typed column is VOID, so that it fits any other.
 
 use firesteel_plan::{Error, FailureKind, Field, Result, Survey, TypeKind};
-use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, SchemaDescriptor, Type};
 
 use crate::convert::{Annotation, describe};
+use crate::file::schema::{
+    children, count_columns, is_list, is_map, is_middle_level, is_repeated, only_repeated_child,
+};
 use crate::limits;
 
 /// Of a type in a plan, which the root of the schema is not part of.
@@ -50,12 +53,9 @@ impl Inference<'_> {
             let column = self.columns.next().ok_or_else(|| invalid("column"))?;
             return primitive(column, name, self.options);
         }
-        let info = node.get_basic_info();
-        let (kind, parts) = match (info.logical_type_ref(), info.converted_type()) {
-            (Some(LogicalType::List), _) | (_, ConvertedType::LIST) => {
-                (TypeKind::Array, vec![self.list_element(node, depth + 1)?])
-            }
-            (Some(LogicalType::Map), _) | (_, ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE) => {
+        let (kind, parts) = match node.get_basic_info().logical_type_ref() {
+            _ if is_list(node) => (TypeKind::Array, vec![self.list_element(node, depth + 1)?]),
+            _ if is_map(node) => {
                 let Some([key, value]) = only_repeated_child(node).map(children) else {
                     return Err(invalid("map"));
                 };
@@ -64,7 +64,7 @@ impl Inference<'_> {
                     vec![self.field(key, "key", depth + 1)?, self.field(value, "value", depth + 1)?],
                 )
             }
-            (Some(LogicalType::Variant(_)), _) => {
+            Some(LogicalType::Variant(_)) => {
                 self.columns.by_ref().take(count_columns(node)).for_each(drop);
                 (TypeKind::Variant, Vec::new())
             }
@@ -73,35 +73,12 @@ impl Inference<'_> {
         Ok(Field::nested(name, kind, parts))
     }
 
-    /// The same reading of old writers' two-level lists as the scan's.
     fn list_element(&mut self, list: &Type, depth: usize) -> Result<Field> {
         let repeated = only_repeated_child(list).ok_or_else(|| invalid("list"))?;
-        let is_element =
-            repeated.name() == "array" || repeated.name().strip_suffix("_tuple") == Some(list.name());
         match children(repeated) {
-            [element] if !is_element => self.field(element, "element", depth),
+            [element] if is_middle_level(repeated, list) => self.field(element, "element", depth),
             _ => self.value(repeated, "element", depth),
         }
-    }
-}
-
-fn children(node: &Type) -> &[std::sync::Arc<Type>] {
-    if node.is_group() { node.get_fields() } else { &[] }
-}
-
-fn count_columns(node: &Type) -> usize {
-    usize::from(node.is_primitive()) + children(node).iter().map(|child| count_columns(child)).sum::<usize>()
-}
-
-fn is_repeated(node: &Type) -> bool {
-    let info = node.get_basic_info();
-    info.has_repetition() && info.repetition() == Repetition::REPEATED
-}
-
-fn only_repeated_child(group: &Type) -> Option<&Type> {
-    match children(group) {
-        [child] if is_repeated(child) => Some(child),
-        _ => None,
     }
 }
 
