@@ -22,6 +22,32 @@ impl<T> Row<T> {
     pub fn failure(mode: EvalMode) -> Self {
         if mode == EvalMode::Ansi { Self::Defer } else { Self::Null }
     }
+
+    /// Leaves the row to Spark if there is no value.
+    #[inline]
+    pub fn or_defer(value: Option<T>) -> Self {
+        value.map_or(Self::Defer, Self::Value)
+    }
+
+    /// A [`Self::failure`] if there is no value.
+    #[inline]
+    pub fn or_fail(value: Option<T>, mode: EvalMode) -> Self {
+        value.map_or_else(|| Self::failure(mode), Self::Value)
+    }
+
+    #[inline]
+    pub fn and_then<U>(self, f: impl FnOnce(T) -> Row<U>) -> Row<U> {
+        match self {
+            Self::Value(value) => f(value),
+            Self::Null => Row::Null,
+            Self::Defer => Row::Defer,
+        }
+    }
+
+    #[inline]
+    pub fn map<U>(self, f: impl FnOnce(T) -> U) -> Row<U> {
+        self.and_then(|value| Row::Value(f(value)))
+    }
 }
 
 /// A set of rows that is usually empty.

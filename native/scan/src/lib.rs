@@ -4,6 +4,7 @@
 //! (`column`, `convert`), drops what the filter rules out (`filter`, `prune`), and streams the
 //! remaining pages (`page`, `encoding`) into batches (`row_group`).
 
+mod buffer;
 mod column;
 mod context;
 mod convert;

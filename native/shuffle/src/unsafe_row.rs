@@ -1,4 +1,4 @@
-//! Spark's `UnsafeRow` format: reading it, and the size that rows would have in it.
+//! Spark's `UnsafeRow` format, and reading it.
 //!
 //! ```text
 //! row, struct = null bits, in words | 8 bytes for each field | variable part
@@ -10,9 +10,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, NullArray, StructArray};
+use arrow_array::{ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, NullArray, StructArray};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use firesteel_plan::{Batch, Error, FailureKind, Result, decimal_from_be_bytes, primitive};
@@ -32,12 +30,12 @@ fn malformed() -> Error {
     FailureKind::Internal.because("a row from Spark does not have the expected layout")
 }
 
-fn null_bits_size(count: usize) -> usize {
+pub fn null_bits_size(count: usize) -> usize {
     count.div_ceil(64) * 8
 }
 
 /// The width of a value that is held in its slot.
-fn inline_width(data_type: &DataType) -> Option<usize> {
+pub fn inline_width(data_type: &DataType) -> Option<usize> {
     match data_type {
         DataType::Boolean => Some(1),
         other => other.primitive_width().filter(|&width| width <= 8),
@@ -170,70 +168,4 @@ fn integers<T: ArrowNativeType, const WIDTH: usize>(
 ) -> Buffer {
     let value = |cell: &Cell| cell.and_then(<[u8]>::first_chunk).map_or(T::default(), |&bytes| read(bytes));
     cells.iter().map(value).collect::<Vec<_>>().into()
-}
-
-/// The size of a row of this many fields, without its variable part.
-pub fn fixed_size(fields: usize) -> usize {
-    null_bits_size(fields) + 8 * fields
-}
-
-/// Whether values of the type can add to a row's variable part.
-pub fn is_variable(data_type: &DataType) -> bool {
-    !data_type.is_null() && inline_width(data_type).is_none()
-}
-
-/// Adds what each value takes in the variable part. What lies under a NULL counts too, because
-/// blocks carry it.
-pub fn add_variable_sizes(array: &dyn Array, sizes: &mut [usize]) {
-    let padded = |ends: &[i32]| ((ends[1] - ends[0]) as usize).next_multiple_of(8);
-    match array.data_type() {
-        DataType::Decimal128(..) => sizes.iter_mut().for_each(|size| *size += 16),
-        DataType::Binary => {
-            let offsets = array.as_binary::<i32>().value_offsets();
-            sizes.iter_mut().zip(offsets.windows(2)).for_each(|(size, ends)| *size += padded(ends));
-        }
-        DataType::Dictionary(..) => {
-            let keyed = array.as_dictionary::<Int32Type>();
-            let offsets = keyed.values().as_binary::<i32>().value_offsets();
-            for (size, key) in sizes.iter_mut().zip(keyed.keys()) {
-                *size += key.map_or(0, |key| padded(&offsets[key as usize..]));
-            }
-        }
-        DataType::Struct(of) => {
-            add_where_valid(array, sizes, |_| fixed_size(of.len()));
-            array.as_struct().columns().iter().for_each(|field| add_variable_sizes(field, sizes));
-        }
-        DataType::List(_) => {
-            let lists = array.as_list::<i32>();
-            add_array_sizes(array, lists.value_offsets(), lists.values(), sizes);
-        }
-        DataType::Map(..) => {
-            let maps = array.as_map();
-            add_where_valid(array, sizes, |_| 8);
-            add_array_sizes(array, maps.value_offsets(), maps.keys(), sizes);
-            add_array_sizes(array, maps.value_offsets(), maps.values(), sizes);
-        }
-        _ => {}
-    }
-}
-
-fn add_where_valid(array: &dyn Array, sizes: &mut [usize], size_of_row: impl Fn(usize) -> usize) {
-    for (row, size) in sizes.iter_mut().enumerate().filter(|&(row, _)| array.is_valid(row)) {
-        *size += size_of_row(row);
-    }
-}
-
-fn add_array_sizes(arrays: &dyn Array, offsets: &[i32], items: &dyn Array, sizes: &mut [usize]) {
-    let stride = inline_width(items.data_type()).unwrap_or(8);
-    add_where_valid(arrays, sizes, |row| {
-        let count = (offsets[row + 1] - offsets[row]) as usize;
-        8 + null_bits_size(count) + (count * stride).next_multiple_of(8)
-    });
-    if is_variable(items.data_type()) {
-        let mut item_sizes = vec![0; items.len()];
-        add_variable_sizes(items, &mut item_sizes);
-        for (size, ends) in sizes.iter_mut().zip(offsets.windows(2)) {
-            *size += item_sizes[ends[0] as usize..ends[1] as usize].iter().sum::<usize>();
-        }
-    }
 }

@@ -21,7 +21,8 @@ use crate::build::{self, bare_column, with_columns_of};
 use crate::operator::{BoxedOperator, Context, Evaluated, Operator};
 use crate::shared;
 use crate::spill::{HashedSpill, SpillFile};
-use probe::{History, Prober, Rules, Side, Verdict};
+use probe::{History, Prober};
+use rules::{Rules, Side, Verdict};
 use table::Table;
 
 const MAX_SPILL_DEPTH: u32 = 4;

@@ -5,43 +5,13 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::DataType;
-use firesteel_expr::Conditions;
 use firesteel_plan::{Batch, Result};
 use firesteel_shuffle::RowSizes;
 
+use super::rules::{Rules, Side, Verdict};
 use super::table::Table;
 use crate::keys::{ABSENT, Scratch};
 use crate::operator::{Context, rows_per_batch};
-
-/// What a join does with one side's rows, beside pairing them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
-    None,
-    /// Outer: a row without a match is paired with NULLs.
-    PadUnmatched,
-    KeepMatched,
-    KeepUnmatched,
-    /// Every row is kept, with a column that tells whether it matched.
-    Flag,
-}
-
-pub struct Side {
-    pub verdict: Verdict,
-    pub types: Arc<[DataType]>,
-    /// The columns that are output.
-    pub output: Vec<bool>,
-    /// The columns that the condition reads.
-    pub tested: Vec<bool>,
-}
-
-/// What stays the same for the whole join.
-pub struct Rules {
-    pub build: Side,
-    pub probe: Side,
-    pub builds_left: bool,
-    pub outputs_pairs: bool,
-    pub condition: Option<Conditions>,
-}
 
 pub struct Prober {
     table: Arc<Table>,

@@ -2,12 +2,42 @@
 
 use std::sync::Arc;
 
+use arrow_schema::DataType;
 use firesteel_expr::Conditions;
 use firesteel_plan::{self as plan, JoinKind, Result};
 
-use super::probe::{Rules, Side, Verdict};
 use crate::build::{malformed, output_types, with_columns_of};
 use crate::operator::Context;
+
+/// What a join does with one side's rows, beside pairing them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    None,
+    /// Outer: a row without a match is paired with NULLs.
+    PadUnmatched,
+    KeepMatched,
+    KeepUnmatched,
+    /// Every row is kept, with a column that tells whether it matched.
+    Flag,
+}
+
+pub struct Side {
+    pub verdict: Verdict,
+    pub types: Arc<[DataType]>,
+    /// The columns that are output.
+    pub output: Vec<bool>,
+    /// The columns that the condition reads.
+    pub tested: Vec<bool>,
+}
+
+/// What stays the same for the whole join.
+pub struct Rules {
+    pub build: Side,
+    pub probe: Side,
+    pub builds_left: bool,
+    pub outputs_pairs: bool,
+    pub condition: Option<Conditions>,
+}
 
 impl Rules {
     /// `needed` tells which output columns are read.

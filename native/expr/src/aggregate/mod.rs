@@ -1,6 +1,7 @@
 //! Aggregate functions, up to Spark's buffers. Spark's own result expressions take it from there.
 
 mod choose;
+mod count;
 mod moments;
 mod sum;
 
@@ -45,7 +46,7 @@ pub fn accumulator(
     let types = call.buffer.iter().map(Field::arrow_type).collect::<Result<Vec<_>>>()?;
     let first = types.first().ok_or_else(|| misfit(&DataType::Null))?;
     match call.kind() {
-        AggregateKind::Count => Ok(Box::new(sum::Count::default())),
+        AggregateKind::Count => Ok(Box::new(count::Count::default())),
         AggregateKind::Sum | AggregateKind::Average => sum::new(call, first, is_total, spark),
         AggregateKind::Moments => Ok(Box::new(moments::Moments::default())),
         AggregateKind::Min | AggregateKind::Max | AggregateKind::First | AggregateKind::Last => {

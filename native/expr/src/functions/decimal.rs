@@ -237,11 +237,7 @@ impl Plan {
             return args.each_row(compute);
         }
         // Java's `longValue` wraps a quotient in the same way.
-        args.each_row(|row| match compute(row) {
-            Row::Value(value) => Row::Value(value as i64),
-            Row::Null => Row::Null,
-            Row::Defer => Row::Defer,
-        })
+        args.each_row(|row| compute(row).map(|value| value as i64))
     }
 
     fn compute(&self, a: i128, b: i128) -> Row<i128> {

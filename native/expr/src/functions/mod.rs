@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod bitwise;
+mod bloom;
 mod cast;
 mod compare;
 mod conditional;
@@ -29,6 +30,7 @@ type Family = fn(&Signature) -> Result<Option<Function>>;
 const FAMILIES: &[Family] = &[
     arithmetic::build,
     bitwise::build,
+    bloom::build,
     compare::build,
     conditional::build,
     decimal::build,

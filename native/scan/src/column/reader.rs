@@ -7,7 +7,8 @@ use arrow_array::ArrayRef;
 
 use super::Leaf;
 use super::decoded::Decoded;
-use crate::context::{ByteBuffer, Context, corrupt};
+use crate::buffer::ByteBuffer;
+use crate::context::{Context, corrupt};
 use crate::encoding::decoder::{Decoder, Dictionary};
 use crate::encoding::id;
 use crate::encoding::levels::Levels;

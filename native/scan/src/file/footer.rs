@@ -11,7 +11,8 @@ use parquet::file::metadata::{
 use parquet::schema::types::SchemaDescPtr;
 
 use super::footer_check;
-use crate::context::{ByteBuffer, Context};
+use crate::buffer::ByteBuffer;
+use crate::context::Context;
 use crate::limits::{self, MAX_FOOTER_BYTES};
 
 const MAGIC: [u8; 4] = *b"PAR1";

@@ -9,7 +9,8 @@ use firesteel_plan::memory::Pool;
 use firesteel_plan::{Metrics, Result, Split};
 
 use super::read_plan::{Costs, Request, Span, plan_requests};
-use crate::context::{ByteBuffer, corrupt};
+use crate::buffer::ByteBuffer;
+use crate::context::corrupt;
 
 /// The host holds prefetched bytes on its heap, so both their size and their number are bounded.
 const PREFETCH_BYTES: u64 = 32 << 20;

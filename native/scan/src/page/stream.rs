@@ -6,7 +6,8 @@ use firesteel_plan::{FailureKind, Result};
 use parquet::basic::CompressionCodec;
 
 use super::header::{PageHeader, PageKind};
-use crate::context::{ByteBuffer, Context, corrupt};
+use crate::buffer::ByteBuffer;
+use crate::context::{Context, corrupt};
 use crate::file::chunk::Chunk;
 use crate::file::source::ReaderId;
 use crate::limits::{self, MAX_PAGE_BYTES, MAX_PAGE_HEADER_BYTES};
