@@ -196,8 +196,7 @@ impl Files for JvmHost {
         let encoded = self.call(|env, methods| {
             // SAFETY: `byte[] nextSplit()`
             let bytes = unsafe {
-                let result =
-                    env.call_method_unchecked(&self.callbacks, methods.next_split, ReturnType::Array, &[])?;
+                let result = self.ask(env, methods.next_split, ReturnType::Array, [])?;
                 JByteArray::from_raw(env, result.l()?.into_raw())
             };
             (!bytes.is_null()).then(|| env.convert_byte_array(&bytes)).transpose()

@@ -19,7 +19,7 @@ pub enum Level {
 static CAP: AtomicU8 = AtomicU8::new(u8::MAX);
 
 /// The highest level that this CPU and operating system support.
-pub fn detected() -> Level {
+fn detected() -> Level {
     #[cfg(target_arch = "x86_64")]
     if std::arch::is_x86_feature_detected!("avx2") {
         return Level::Avx2;
@@ -27,7 +27,7 @@ pub fn detected() -> Level {
     Level::Baseline
 }
 
-/// The level in use: never above [`detected`].
+/// The level in use: never above what the CPU supports.
 #[inline]
 pub fn level() -> Level {
     if CAP.load(Ordering::Relaxed) == Level::Baseline as u8 { Level::Baseline } else { detected() }

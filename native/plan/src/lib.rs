@@ -24,5 +24,5 @@ pub use floats::{normalize_f32, normalize_f64};
 pub use key_set::KeySet;
 pub use messages::*;
 pub use primitive::{integer_values, non_null_integers, raw_values};
-pub use types::{MAX_DECIMAL64_DIGITS, child_field, map_entry_fields};
+pub use types::{MAX_DECIMAL64_DIGITS, child_field};
 pub use values::decimal_from_be_bytes;

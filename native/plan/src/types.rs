@@ -16,7 +16,7 @@ pub fn child_field(name: &str, data_type: DataType) -> FieldRef {
 }
 
 /// The two fields of a map's entries.
-pub fn map_entry_fields(key: DataType, value: DataType) -> Fields {
+fn map_entry_fields(key: DataType, value: DataType) -> Fields {
     [Arc::new(arrow_schema::Field::new("key", key, false)), child_field("value", value)].into()
 }
 

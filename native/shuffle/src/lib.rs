@@ -8,7 +8,6 @@ mod sort_key;
 mod unsafe_row;
 
 pub use block::{BlockDecoder, decode_block, encode_block};
-pub use firesteel_plan::murmur3;
 pub use partition::Partitioner;
 pub use row_sizes::RowSizes;
 pub use self_test::self_test;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BooleanArray, ListArray, MapArray, NullArray, StructArray};
+use arrow_buffer::bit_util::get_bit;
 use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use firesteel_plan::memory::make_room;
@@ -216,7 +217,7 @@ fn read_valid<T: Integer>(
     out: &mut Vec<T>,
 ) -> Result<usize> {
     let start = out.len();
-    let valid = validity.map_or(rows, |bits| (0..rows).filter(|&row| is_set(bits, row)).count());
+    let valid = validity.map_or(rows, |bits| (0..rows).filter(|&row| get_bit(bits, row)).count());
     integers::read(reader, valid, out)?;
     if let Some(bits) = validity {
         make_room(out, rows - valid)?;
@@ -229,13 +230,9 @@ fn read_valid<T: Integer>(
 /// Moves the first `valid` values to the rows whose bit is set. Other rows repeat a neighbour.
 fn spread<T: ArrowNativeType>(values: &mut [T], mut valid: usize, bits: &[u8]) {
     for row in (0..values.len()).rev() {
-        valid -= usize::from(is_set(bits, row));
+        valid -= usize::from(get_bit(bits, row));
         values[row] = values[valid];
     }
-}
-
-fn is_set(bits: &[u8], row: usize) -> bool {
-    bits[row / 8] >> (row % 8) & 1 == 1
 }
 
 fn read_wide(

@@ -3,8 +3,8 @@
 use arrow_schema::DataType;
 use firesteel_plan::cpu::{self, Level};
 use firesteel_plan::literal::Value;
-use firesteel_plan::{Expr, Field, Literal, SortKey, TypeKind};
-use firesteel_shuffle::{SortKeyEncoder, decode_rows, murmur3, self_test};
+use firesteel_plan::{Expr, Field, Literal, SortKey, TypeKind, murmur3};
+use firesteel_shuffle::{SortKeyEncoder, decode_rows, self_test};
 
 use crate::random::{column_of, items};
 
