@@ -118,6 +118,10 @@ impl RowGroupReader {
             } else if let Some(first) = self.wanted.first() {
                 self.read_early_columns(first, context)?;
             } else {
+                // A false filter means that a dictionary ruled out the whole row group.
+                if !self.filter.is_false() {
+                    context.metrics.pages_skipped += self.readers.skipped_pages();
+                }
                 return self.reader_ids.try_for_each(|reader| context.source.finish(reader)).map(|()| None);
             }
         }

@@ -35,8 +35,10 @@ impl SplitReader {
         let footer = Footer::read(context)?;
         let mut projection = Projection::new(&query.columns, &footer.schema, &query.options)?;
         let filter = query.filter.bind(&projection)?;
+        let filtered_leaves = projection.leaves.iter().filter(|_| !filter.is_true());
+        let filtered_columns: Vec<_> = filtered_leaves.map(|leaf| leaf.file_column).collect();
         let (metadata, _footer_memory) =
-            footer.parse(&columns_with_useful_statistics(&projection, &filter))?;
+            footer.parse(&columns_with_useful_statistics(&projection, &filter), &filtered_columns)?;
         projection.set_calendar(metadata.file_metadata(), &query.options);
 
         let groups = row_groups_of(split, &metadata)?;

@@ -48,6 +48,11 @@ impl Readers {
         Self { readers, first_row, max_rows, max_leaf_bytes: max_bytes / varying.max(1), projection }
     }
 
+    /// See [`PageStream::skipped_pages`].
+    pub fn skipped_pages(&self) -> u64 {
+        self.readers.iter().map(LeafReader::skipped_pages).sum()
+    }
+
     /// See [`LeafReader::all_values`].
     pub fn all_values(&mut self, index: usize, context: &mut Context) -> Result<Option<ArrayRef>> {
         let leaf = &self.projection.leaves[index];

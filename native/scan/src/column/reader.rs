@@ -74,6 +74,10 @@ impl LeafReader {
         }
     }
 
+    pub fn skipped_pages(&self) -> u64 {
+        self.pages.skipped_pages()
+    }
+
     /// Every value that the chunk can hold, in the requested type, if its dictionary tells.
     pub fn all_values(&mut self, leaf: &Leaf, context: &mut Context) -> Result<Option<ArrayRef>> {
         if !self.pages.chunk().is_all_dictionary {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use firesteel_plan::{FailureKind, Result};
-use parquet::basic::{CompressionCodec, Encoding};
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::basic::{CompressionCodec, Encoding, PageType};
+use parquet::file::metadata::{ColumnChunkMetaData, PageEncodingStats};
 use parquet::file::page_index::index_reader::decode_offset_index;
 
 use crate::context::corrupt;
@@ -20,6 +20,8 @@ pub struct Chunk {
     pub has_dictionary: bool,
     /// Whether the footer promises that every value is in the dictionary.
     pub is_all_dictionary: bool,
+    /// Going by the footer. 0 if that does not tell.
+    pub data_pages: u64,
     /// From the offset index. Empty when there is none, or it was not worth reading.
     pub pages: Vec<PageLocation>,
 }
@@ -56,6 +58,7 @@ impl Chunk {
             codec: metadata.compression_codec(),
             has_dictionary: first_byte(metadata) < metadata.data_page_offset(),
             is_all_dictionary: is_all_dictionary(metadata),
+            data_pages: data_page_counts(metadata).map(|pages| pages.count.max(0) as u64).sum(),
             pages: Vec::new(),
         })
     }
@@ -99,10 +102,15 @@ impl Chunk {
     }
 }
 
+/// One entry for each encoding.
+fn data_page_counts(metadata: &ColumnChunkMetaData) -> impl Iterator<Item = &PageEncodingStats> {
+    let counts = metadata.page_encoding_stats().into_iter().flatten();
+    counts.filter(|pages| matches!(pages.page_type, PageType::DATA_PAGE | PageType::DATA_PAGE_V2))
+}
+
 fn is_all_dictionary(metadata: &ColumnChunkMetaData) -> bool {
-    let is_key = |encoding| matches!(encoding, Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY);
     // Only the encodings of data pages can tell: a dictionary page is itself PLAIN.
-    metadata
-        .page_encoding_stats_mask()
-        .is_some_and(|mask| mask.encodings().next().is_some() && mask.encodings().all(is_key))
+    let mut encodings = data_page_counts(metadata).map(|pages| pages.encoding).peekable();
+    encodings.peek().is_some()
+        && encodings.all(|encoding| matches!(encoding, Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY))
 }

@@ -72,24 +72,29 @@ impl Footer {
             .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll);
         match ParquetMetaDataReader::decode_metadata_with_options(&self.bytes, Some(&options)) {
             Ok(metadata) => Ok((metadata, self.parsed_size)),
-            Err(_) => self.parse(&[]),
+            Err(_) => self.parse(&[], &[]),
         }
     }
 
-    /// Parses the rest, with the statistics of the given columns. The reservation covers the result.
-    pub fn parse(self, columns_with_statistics: &[usize]) -> Result<(ParquetMetaData, Reservation)> {
-        let parse = |columns: &[usize]| {
+    /// Parses the rest, with the statistics and the page counts of the given columns. The reservation
+    /// covers the result.
+    pub fn parse(
+        self,
+        with_statistics: &[usize],
+        with_page_counts: &[usize],
+    ) -> Result<(ParquetMetaData, Reservation)> {
+        let parse = |with_statistics: &[usize], with_page_counts: &[usize]| {
             let options = ParquetMetaDataOptions::new()
                 .with_schema(Arc::clone(&self.schema))
-                .with_column_stats_policy(ParquetStatisticsPolicy::skip_except(columns))
-                .with_encoding_stats_policy(ParquetStatisticsPolicy::skip_except(columns))
-                .with_encoding_stats_as_mask(true)
+                .with_column_stats_policy(ParquetStatisticsPolicy::skip_except(with_statistics))
+                .with_encoding_stats_policy(ParquetStatisticsPolicy::skip_except(with_page_counts))
+                .with_encoding_stats_as_mask(false)
                 .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
             ParquetMetaDataReader::decode_metadata_with_options(&self.bytes, Some(&options))
         };
-        let metadata = parse(columns_with_statistics).or_else(|cause| {
+        let metadata = parse(with_statistics, with_page_counts).or_else(|cause| {
             log::debug!("reading the footer again without its statistics: {cause}");
-            parse(&[])
+            parse(&[], &[])
         });
         Ok((metadata.map_err(damaged)?, self.parsed_size))
     }

@@ -55,6 +55,10 @@ impl Numbers {
 }
 
 impl PageHeader {
+    pub fn is_data(&self) -> bool {
+        matches!(self.kind, PageKind::V1 { .. } | PageKind::V2 { .. })
+    }
+
     /// The header at the start of `bytes`, and its length. The ids are those of parquet.thrift.
     pub fn parse(bytes: &[u8]) -> Result<(Self, usize), Fault> {
         let mut reader = Reader::new(bytes);

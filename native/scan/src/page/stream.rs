@@ -25,16 +25,33 @@ pub struct PageStream {
     /// Bytes read ahead, from `window_start` on, which hold headers and small pages.
     window: ByteBuffer,
     window_start: u64,
+    /// Those whose header was read, loaded or not.
+    data_pages_seen: u64,
+    data_pages_loaded: u64,
 }
 
 impl PageStream {
     pub fn new(chunk: Chunk, reader: ReaderId, context: &Context) -> Self {
-        let (position, values_left) = (chunk.bytes.start, Some(chunk.values));
-        Self { chunk, reader, position, values_left, window: ByteBuffer::new(&context.pool), window_start: 0 }
+        Self {
+            position: chunk.bytes.start,
+            values_left: Some(chunk.values),
+            chunk,
+            reader,
+            window: ByteBuffer::new(&context.pool),
+            window_start: 0,
+            data_pages_seen: 0,
+            data_pages_loaded: 0,
+        }
     }
 
     pub fn chunk(&self) -> &Chunk {
         &self.chunk
+    }
+
+    /// The data pages that were not loaded, as far as is known without reading more headers.
+    pub fn skipped_pages(&self) -> u64 {
+        let stated = self.chunk.data_pages.max(self.chunk.pages.len() as u64);
+        stated.max(self.data_pages_seen) - self.data_pages_loaded
     }
 
     /// Moves to the last page that starts at or before `row`, if the offset index places it ahead,
@@ -111,6 +128,7 @@ impl PageStream {
         if let (Some(left), false) = (&mut self.values_left, header.kind == PageKind::Dictionary) {
             *left -= header.values as u64;
         }
+        self.data_pages_seen += u64::from(header.is_data());
         start..self.position
     }
 
@@ -127,6 +145,7 @@ impl PageStream {
             return Err(corrupt("a page runs past the end of the file, which may be truncated"));
         }
         context.metrics.pages_decoded += 1;
+        self.data_pages_loaded += u64::from(header.is_data());
         let (level_bytes, is_compressed) = match header.kind {
             PageKind::V2 { repetition_bytes, definition_bytes, is_compressed } => {
                 (repetition_bytes + definition_bytes, is_compressed)

@@ -62,6 +62,19 @@ fn other_columns_are_decoded_only_where_rows_pass_even_without_an_index() {
 }
 
 #[test]
+fn skipped_pages_are_the_undecoded_data_pages_of_row_groups_that_are_read() {
+    let skipped =
+        |key, properties, operand| scan(key, properties, TestKind::In, operand).metrics.pages_skipped;
+    let unindexed = || plain().set_statistics_enabled(EnabledStatistics::None).set_offset_index_disabled(true);
+    let sorted: fn(i64) -> i64 = |row| row;
+    assert_eq!(skipped(sorted, plain(), 54_321), 2 * 9);
+    assert_eq!(skipped(sorted, WriterProperties::builder(), 54_321), 2 * 9, "with dictionary pages");
+    assert_eq!(skipped(scattered, unindexed(), 54_321), 100 - 1, "without an index");
+    assert_eq!(skipped(|row| row % 50 * 2, WriterProperties::builder(), 7), 0, "no row group is read");
+    assert_eq!(scan(scattered, plain(), TestKind::Greater, ROWS / 10).metrics.pages_skipped, 0);
+}
+
+#[test]
 fn a_filter_that_keeps_most_rows_is_left_to_spark() {
     let outcome = scan(scattered, plain(), TestKind::Greater, ROWS / 10);
     assert_eq!((outcome.rows() as i64, outcome.metrics.rows_skipped_by_filter), (ROWS, 0));

@@ -34,6 +34,7 @@ object ScanMetrics {
     ),
     Total("rowsSkippedByFilter", count("rows skipped by filter"))(_.getRowsSkippedByFilter),
     Total("pagesDecoded", count("pages decoded"))(_.getPagesDecoded),
+    Total("pagesSkipped", count("pages skipped"))(_.getPagesSkipped),
     Total("peakMemory", size("peak native memory"))(_.getPeakMemoryBytes)
   )
 
