@@ -142,9 +142,9 @@ impl Pruner<'_> {
         if filter.is_true() {
             early_columns = (0..self.projection.columns.len()).collect();
         }
-        let size = self.context.source.size();
+        let (writer, size) = (self.metadata.file_metadata().created_by(), self.context.source.size());
         let chunk = |leaf: usize| {
-            Chunk::new(chunk_of(leaf), size).map_err(|error| error.in_column(leaves[leaf].path()))
+            Chunk::new(chunk_of(leaf), writer, size).map_err(|error| error.in_column(leaves[leaf].path()))
         };
         let chunks = (0..leaves.len()).map(chunk).collect::<Result<_>>()?;
         Ok(Some(RowGroupPlan {

@@ -126,6 +126,9 @@ impl LeafReader {
     }
 
     fn seek(&mut self, leaf: &Leaf, row: u64, context: &mut Context) -> Result<()> {
+        if self.pages.chunk().has_chained_pages {
+            return self.advance(leaf, row - self.row, None, context);
+        }
         self.read_dictionary(leaf, context)?;
         if let Some(first_row) = self.pages.jump_towards(row) {
             if first_row < self.row {

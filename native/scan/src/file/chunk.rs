@@ -20,6 +20,8 @@ pub struct Chunk {
     pub has_dictionary: bool,
     /// Whether the footer promises that every value is in the dictionary.
     pub is_all_dictionary: bool,
+    /// A page may need the last value of the page before, so none can be left out.
+    pub has_chained_pages: bool,
     /// Going by the footer. 0 if that does not tell.
     pub data_pages: u64,
     /// From the offset index. Empty when there is none, or it was not worth reading.
@@ -41,7 +43,7 @@ pub fn first_byte(metadata: &ColumnChunkMetaData) -> i64 {
 }
 
 impl Chunk {
-    pub fn new(metadata: &ColumnChunkMetaData, file_size: u64) -> Result<Self> {
+    pub fn new(metadata: &ColumnChunkMetaData, writer: Option<&str>, file_size: u64) -> Result<Self> {
         if metadata.file_path().is_some_and(|path| !path.is_empty()) {
             return Err(FailureKind::Unsupported.because("its data is in another file, as in a summary file"));
         }
@@ -58,6 +60,8 @@ impl Chunk {
             codec: metadata.compression_codec(),
             has_dictionary: first_byte(metadata) < metadata.data_page_offset(),
             is_all_dictionary: is_all_dictionary(metadata),
+            has_chained_pages: metadata.encodings_mask().is_set(Encoding::DELTA_BYTE_ARRAY)
+                && writer.is_some_and(chains_pages),
             data_pages: data_page_counts(metadata).map(|pages| pages.count.max(0) as u64).sum(),
             pages: Vec::new(),
         })
@@ -102,6 +106,14 @@ impl Chunk {
     }
 }
 
+/// parquet-mr before 1.8 let a page's first value share a prefix with the last of the page before.
+fn chains_pages(writer: &str) -> bool {
+    let Some(rest) = writer.strip_prefix("parquet-mr") else { return false };
+    // Its earliest releases gave no version.
+    let mut numbers = rest.trim_start_matches(" version ").split('.').map(|part| part.parse().unwrap_or(0));
+    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < (1, 8)
+}
+
 /// One entry for each encoding.
 fn data_page_counts(metadata: &ColumnChunkMetaData) -> impl Iterator<Item = &PageEncodingStats> {
     let counts = metadata.page_encoding_stats().into_iter().flatten();
@@ -113,4 +125,16 @@ fn is_all_dictionary(metadata: &ColumnChunkMetaData) -> bool {
     let mut encodings = data_page_counts(metadata).map(|pages| pages.encoding).peekable();
     encodings.peek().is_some()
         && encodings.all(|encoding| matches!(encoding, Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::chains_pages;
+
+    #[test]
+    fn only_old_releases_of_parquet_mr_chain_pages() {
+        assert!(chains_pages("parquet-mr") && chains_pages("parquet-mr version 1.6.0rc3 (build d4d5a07)"));
+        assert!(!chains_pages("parquet-mr version 1.8.0") && !chains_pages("parquet-mr version 1.15.2"));
+        assert!(!chains_pages("parquet-cpp version 1.5.1"));
+    }
 }

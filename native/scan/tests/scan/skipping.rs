@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Date32Array, Int64Array};
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, BinaryArray, Date32Array, Int64Array};
 use firesteel_plan::literal::Value;
 use firesteel_plan::{FailureKind, Field, RebaseMode, TestKind, TypeKind};
+use parquet::basic::Encoding;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 
 use crate::support::{self, Outcome};
@@ -94,4 +96,33 @@ fn a_filter_hides_no_ancient_date() {
         plan.options.as_mut().unwrap().set_datetime_rebase(RebaseMode::Exception);
         assert_eq!(support::read(&file, &plan).err().unwrap().kind(), FailureKind::AncientDatetime);
     }
+}
+
+#[test]
+fn no_page_is_skipped_if_the_next_may_share_a_prefix_with_it() {
+    let fields = [Field::new("id", TypeKind::Long), Field::new("text", TypeKind::Binary)];
+    let texts = (0..200).map(|row| match row {
+        149 => "right",
+        150 => "!",
+        _ => "wrong",
+    });
+    let columns: [ArrayRef; 2] =
+        [Arc::new(Int64Array::from_iter_values(0..200)), Arc::new(BinaryArray::from_iter_values(texts))];
+    let properties = plain()
+        .set_created_by("parquet-mr version 1.7.0".into())
+        .set_column_encoding("text".into(), Encoding::DELTA_BYTE_ARRAY)
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_offset_index_disabled(true)
+        .set_data_page_row_count_limit(1)
+        .set_write_batch_size(1);
+    let mut file = support::write(&fields, &columns, properties).to_vec();
+    // The page of row 150: the header of its prefix lengths, that of its suffix lengths, and its suffix.
+    let page = [0x80, 1, 4, 1, 0, 0x80, 1, 4, 1, 2, b'!'];
+    let start = file.windows(page.len()).position(|bytes| bytes == page).unwrap();
+    // A prefix of 5 bytes, in zigzag.
+    file[start + 4] = 10;
+
+    let plan = support::plan(&fields, vec![support::test(0, TestKind::In, [0, 150].map(Value::Integer))]);
+    let texts = support::read(&file.into(), &plan).unwrap().column(1, &fields[1]);
+    assert_eq!(texts.as_binary::<i32>(), &BinaryArray::from_iter_values(["wrong", "right!"]));
 }
