@@ -78,9 +78,11 @@ pub fn relabel(array: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
             let columns = columns.collect::<Result<_>>()?;
             Arc::new(StructArray::try_new_with_length(fields.clone(), columns, nulls, array.len())?)
         }
-        (from, to) => match primitive::values(array).filter(|_| from.primitive_width() == to.primitive_width()) {
-            Some(values) => primitive::array(to, values.clone(), nulls)?,
-            None => return Err(malformed(format_args!("{from} is no {to}"))),
-        },
+        (from, to) => {
+            match primitive::values(array).filter(|_| from.primitive_width() == to.primitive_width()) {
+                Some(values) => primitive::array(to, values.clone(), nulls)?,
+                None => return Err(malformed(format_args!("{from} is no {to}"))),
+            }
+        }
     })
 }

@@ -171,15 +171,16 @@ impl Resolver<'_> {
     fn field(&mut self, stored: Option<&Stored>, requested: &Field) -> Result<Node> {
         let Some(stored) = stored else { return node(requested, 0, Shape::Missing) };
         self.path.push(stored.node.name().to_owned());
-        let resolved = match (schema::is_repeated(stored.node), requested.kind(), requested.children.as_slice()) {
-            (false, ..) => self.value(stored, requested),
-            (true, TypeKind::Array, [element]) => {
-                self.group(stored, stored.definition - 1, requested, |this| {
-                    Ok(vec![this.value(stored, element)?])
-                })
-            }
-            (true, ..) => Err(shape_mismatch("list", requested)),
-        };
+        let resolved =
+            match (schema::is_repeated(stored.node), requested.kind(), requested.children.as_slice()) {
+                (false, ..) => self.value(stored, requested),
+                (true, TypeKind::Array, [element]) => {
+                    self.group(stored, stored.definition - 1, requested, |this| {
+                        Ok(vec![this.value(stored, element)?])
+                    })
+                }
+                (true, ..) => Err(shape_mismatch("list", requested)),
+            };
         let resolved = resolved.map_err(|error| error.in_column(&self.path));
         self.path.pop();
         resolved

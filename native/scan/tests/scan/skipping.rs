@@ -67,7 +67,8 @@ fn other_columns_are_decoded_only_where_rows_pass_even_without_an_index() {
 fn skipped_pages_are_the_undecoded_data_pages_of_row_groups_that_are_read() {
     let skipped =
         |key, properties, operand| scan(key, properties, TestKind::In, operand).metrics.pages_skipped;
-    let unindexed = || plain().set_statistics_enabled(EnabledStatistics::None).set_offset_index_disabled(true);
+    let unindexed =
+        || plain().set_statistics_enabled(EnabledStatistics::None).set_offset_index_disabled(true);
     let sorted: fn(i64) -> i64 = |row| row;
     assert_eq!(skipped(sorted, plain(), 54_321), 2 * 9);
     assert_eq!(skipped(sorted, WriterProperties::builder(), 54_321), 2 * 9, "with dictionary pages");

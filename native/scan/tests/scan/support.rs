@@ -3,7 +3,8 @@ use arrow_select::concat::concat;
 use bytes::Bytes;
 use firesteel_plan::literal::Value;
 use firesteel_plan::{
-    Batch, Column, ColumnTest, Field, Metrics, Predicate, ReadOptions, Result, Scan, Split, TestKind, flatten, predicate,
+    Batch, Column, ColumnTest, Field, Metrics, Predicate, ReadOptions, Result, Scan, Split, TestKind,
+    flatten, predicate,
 };
 use firesteel_scan::memory_host::{MemoryHost, Usage};
 use parquet::arrow::ArrowWriter;

@@ -8,7 +8,9 @@ use arrow_schema::DataType;
 use fastrand::Rng;
 use firesteel_plan::literal::Value;
 use firesteel_plan::partition::Scheme;
-use firesteel_plan::{Batch, Field, Literals, Partition, Project, RangeScheme, RoundRobinScheme, TypeKind, murmur3};
+use firesteel_plan::{
+    Batch, Field, Literals, Partition, Project, RangeScheme, RoundRobinScheme, TypeKind, murmur3,
+};
 use firesteel_shuffle::{Partitioner, decode_block};
 
 use crate::random::{self, all_fields, assert_same, types};
