@@ -4,10 +4,12 @@
 mod batch;
 pub mod cpu;
 mod failure;
+mod floats;
 pub mod host;
 mod key_set;
 pub mod memory;
 pub mod murmur3;
+pub mod primitive;
 mod types;
 mod values;
 
@@ -16,9 +18,11 @@ mod messages {
     include!(concat!(env!("OUT_DIR"), "/firesteel.rs"));
 }
 
-pub use batch::{Batch, array_bytes, flatten};
+pub use batch::{Batch, array_bytes, flatten, is_same_dictionary};
 pub use failure::{Error, Result};
-pub use key_set::{KeySet, integer_values, non_null_integers, raw_values};
+pub use floats::{normalize_f32, normalize_f64};
+pub use key_set::KeySet;
 pub use messages::*;
-pub use types::{MAX_DECIMAL64_DIGITS, child_field, map_entry_fields};
+pub use primitive::{integer_values, non_null_integers, raw_values};
+pub use types::{MAX_DECIMAL64_DIGITS, child_field};
 pub use values::decimal_from_be_bytes;

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type};
-use arrow_array::{Array, downcast_primitive_array};
 use arrow_schema::DataType;
 
-use crate::{Error, FailureKind, Result, cpu};
+use crate::{Error, FailureKind, Result, cpu, normalize_f32, normalize_f64, primitive};
 
 /// What Spark starts each row's hash with.
 pub const SEED: u32 = 42;
@@ -34,7 +34,7 @@ pub fn hash_long(value: i64, seed: u32) -> u32 {
 
 /// The hash of a string. Unlike standard Murmur3, it mixes each trailing byte as a signed word.
 #[inline]
-pub fn hash_bytes(bytes: &[u8], seed: u32) -> u32 {
+fn hash_bytes(bytes: &[u8], seed: u32) -> u32 {
     let (words, tail) = bytes.as_chunks::<4>();
     let hash = words.iter().fold(seed, |hash, &word| mix(hash, u32::from_le_bytes(word)));
     finish(tail.iter().fold(hash, |hash, &byte| mix(hash, byte as i8 as u32)), bytes.len() as u32)
@@ -99,15 +99,14 @@ fn hash_values(array: &dyn Array, start: usize, hashes: &mut [u32]) -> Result<()
             let values = &array.as_primitive::<Int16Type>().values()[rows];
             fold(values, hashes, |value, seed| hash_int(value.into(), seed));
         }
-        // Adding zero turns -0.0 into 0.0.
         DataType::Float32 => {
             fold(&array.as_primitive::<Float32Type>().values()[rows], hashes, |value, seed| {
-                hash_int(if value.is_nan() { 0x7fc0_0000 } else { (value + 0.0).to_bits() as i32 }, seed)
+                hash_int(normalize_f32(value).to_bits() as i32, seed)
             })
         }
         DataType::Float64 => {
             fold(&array.as_primitive::<Float64Type>().values()[rows], hashes, |value, seed| {
-                hash_long(if value.is_nan() { 0x7ff8 << 48 } else { (value + 0.0).to_bits() as i64 }, seed)
+                hash_long(normalize_f64(value).to_bits() as i64, seed)
             })
         }
         DataType::Decimal128(..) => {
@@ -146,7 +145,7 @@ fn hash_values(array: &dyn Array, start: usize, hashes: &mut [u32]) -> Result<()
 /// For every type that Spark holds as an int or a long.
 fn hash_integers(array: &dyn Array, rows: Range<usize>, hashes: &mut [u32]) -> Result<()> {
     let unknown = || -> Error { FailureKind::Internal.because(format!("cannot hash {}", array.data_type())) };
-    let values = downcast_primitive_array!(array => array.values().inner(), _ => return Err(unknown()));
+    let values = primitive::values(array).ok_or_else(unknown)?;
     match array.data_type().primitive_width() {
         Some(4) => fold(&values.typed_data()[rows], hashes, hash_int),
         Some(8) => fold(&values.typed_data()[rows], hashes, hash_long),

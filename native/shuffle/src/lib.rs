@@ -2,14 +2,12 @@
 
 mod block;
 mod partition;
-mod primitive;
 mod row_sizes;
 mod self_test;
 mod sort_key;
 mod unsafe_row;
 
 pub use block::{BlockDecoder, decode_block, encode_block};
-pub use firesteel_plan::murmur3;
 pub use partition::Partitioner;
 pub use row_sizes::RowSizes;
 pub use self_test::self_test;

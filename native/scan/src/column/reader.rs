@@ -7,7 +7,8 @@ use arrow_array::ArrayRef;
 
 use super::Leaf;
 use super::decoded::Decoded;
-use crate::context::{ByteBuffer, Context, corrupt};
+use crate::buffer::ByteBuffer;
+use crate::context::{Context, corrupt};
 use crate::encoding::decoder::{Decoder, Dictionary};
 use crate::encoding::id;
 use crate::encoding::levels::Levels;
@@ -73,6 +74,10 @@ impl LeafReader {
         }
     }
 
+    pub fn skipped_pages(&self) -> u64 {
+        self.pages.skipped_pages()
+    }
+
     /// Every value that the chunk can hold, in the requested type, if its dictionary tells.
     pub fn all_values(&mut self, leaf: &Leaf, context: &mut Context) -> Result<Option<ArrayRef>> {
         if !self.pages.chunk().is_all_dictionary {
@@ -121,6 +126,9 @@ impl LeafReader {
     }
 
     fn seek(&mut self, leaf: &Leaf, row: u64, context: &mut Context) -> Result<()> {
+        if self.pages.chunk().has_chained_pages {
+            return self.advance(leaf, row - self.row, None, context);
+        }
         self.read_dictionary(leaf, context)?;
         if let Some(first_row) = self.pages.jump_towards(row) {
             if first_row < self.row {

@@ -33,7 +33,8 @@ object ScanMetrics {
       _.getRowsSkippedByPageIndex
     ),
     Total("rowsSkippedByFilter", count("rows skipped by filter"))(_.getRowsSkippedByFilter),
-    Total("pagesDecoded", count("pages decoded"))(_.getPagesDecoded)
+    Total("pagesDecoded", count("pages decoded"))(_.getPagesDecoded),
+    Total("pagesSkipped", count("pages skipped"))(_.getPagesSkipped)
   )
 
   def create(spark: SparkContext): Map[String, SQLMetric] = Map(
