@@ -12,6 +12,8 @@ use firesteel_plan::{Result, is_same_dictionary};
 
 use crate::loops;
 
+const SHORT_BYTES: usize = 1024;
+
 /// What one call knows about the dictionary that it saw last.
 #[derive(Default)]
 pub struct EntryCache {
@@ -26,7 +28,8 @@ enum State {
         rows: usize,
     },
     Evaluated(ArrayRef),
-    /// Some entry needs Spark, which must see only those that rows use.
+    /// Some entry needs Spark, which must see only those that rows use. Or the results are long, and a
+    /// dictionary would hide the batch's size until an operator expands it.
     Unusable,
 }
 
@@ -54,7 +57,9 @@ impl EntryCache {
         if let State::Counting { rows } = &mut self.state {
             *rows += column.len();
             if *rows >= entries.len() {
-                self.state = evaluate(column.values()).map_or(State::Unusable, State::Evaluated);
+                self.state = evaluate(column.values())
+                    .filter(|results| longest(results) <= longest(column.values()).max(SHORT_BYTES))
+                    .map_or(State::Unusable, State::Evaluated);
             }
         }
         match &self.state {
@@ -62,6 +67,10 @@ impl EntryCache {
             _ => Ok(None),
         }
     }
+}
+
+fn longest(entries: &ArrayRef) -> usize {
+    entries.as_binary_opt::<i32>().and_then(|strings| strings.offsets().lengths().max()).unwrap_or(0)
 }
 
 fn look_up(results: &ArrayRef, column: &DictionaryArray<Int32Type>) -> Result<ArrayRef> {

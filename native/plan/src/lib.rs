@@ -2,6 +2,7 @@
 //! traits through which native code sees its host.
 
 mod batch;
+pub mod bits;
 pub mod cpu;
 mod failure;
 mod floats;

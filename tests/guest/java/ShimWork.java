@@ -43,7 +43,7 @@ public final class ShimWork implements Callable<String> {
     Scan.Builder scan =
         Scan.newBuilder()
             .addColumns(Column.newBuilder().setField(id))
-            .setOptions(ReadOptions.newBuilder().setSparkMajor(4).setSparkMinor(1));
+            .setOptions(ReadOptions.newBuilder().setSparkMajor(4));
     Fragment plan = Fragment.newBuilder().setRoot(Operator.newBuilder().setScan(scan)).build();
     long sum = 0;
     try (FlakyHost host = new FlakyHost();

@@ -8,7 +8,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer};
 use arrow_schema::DataType;
-use firesteel_plan::{AggregateCall, AggregateKind, Result, flatten, raw_values};
+use firesteel_plan::{AggregateCall, AggregateKind, FailureKind, Result, flatten, raw_values};
 
 use super::{Accumulator, Groups, misfit, primitive_array, without_nulls};
 
@@ -199,6 +199,12 @@ impl Kept for Vec<u8> {
     }
 
     fn to_array(slots: &[Slot<Self>], _: &DataType) -> Result<ArrayRef> {
+        let bytes: usize = slots.iter().filter_map(Slot::get).map(Vec::len).sum();
+        if bytes > i32::MAX as usize {
+            let what =
+                format!("there is no room for the {bytes} bytes of strings that neighbouring groups keep");
+            return Err(FailureKind::OutOfMemory.because(what));
+        }
         Ok(Arc::new(slots.iter().map(Slot::get).collect::<BinaryArray>()))
     }
 }

@@ -10,7 +10,7 @@ use arrow_array::types::{Float32Type, Float64Type, Int32Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
-use firesteel_plan::{ColumnTest, FailureKind, KeySet, Result, TestKind, integer_values, raw_values};
+use firesteel_plan::{ColumnTest, FailureKind, KeySet, Result, TestKind, bits, integer_values, raw_values};
 use memchr::memmem::Finder;
 
 /// Spark sorts NaN above every number, and equal to itself.
@@ -142,7 +142,7 @@ impl Condition {
                 let entries = dictionary.values();
                 let (_, by_entry) =
                     answers.0.get_or_insert_with(|| (Arc::clone(entries), self.evaluate_values(entries)));
-                matching(dictionary.keys().values(), |key| by_entry.value(key as usize))
+                bits::test(dictionary.keys().values(), |key| by_entry.value(key as usize))
             }
             (_, None) => self.evaluate_values(array),
         };
@@ -159,7 +159,7 @@ impl Condition {
             Check::IsNull => Some(BooleanBuffer::new_unset(array.len())),
             Check::Between(range) => with_ranks!(array, |values, rank| between(&values, rank, range)),
             Check::RankIn(ranks) => {
-                with_ranks!(array, |values, rank| matching(&values, |value| ranks
+                with_ranks!(array, |values, rank| bits::test(&values, |value| ranks
                     .binary_search(&widen(rank(value)))
                     .is_ok()))
             }
@@ -235,20 +235,6 @@ fn compare_bytes(kind: TestKind, value: &[u8], operand: &[u8]) -> bool {
     }
 }
 
-#[inline]
-fn matching<T: Copy>(values: &[T], holds: impl Fn(T) -> bool) -> BooleanBuffer {
-    let pack = |chunk: &[T]| {
-        // Bytes first, which vectorizes. The product then gathers each byte's low bit in the top byte.
-        let mut flags = [0u8; 64];
-        for (flag, &value) in flags.iter_mut().zip(chunk) {
-            *flag = holds(value).into();
-        }
-        let words: [u64; 8] = bytemuck::cast(flags);
-        u64::from_le_bytes(words.map(|word| (word.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8))
-    };
-    BooleanBuffer::new(values.chunks(64).map(pack).collect::<Vec<u64>>().into(), 0, values.len())
-}
-
 /// Compares in the ranks' own width.
 fn between<T: Copy, R: Copy + Ord + TryFrom<i128>>(
     values: &[T],
@@ -257,7 +243,7 @@ fn between<T: Copy, R: Copy + Ord + TryFrom<i128>>(
 ) -> BooleanBuffer {
     let highest = i128::MAX >> (128 - 8 * size_of::<R>());
     match (R::try_from((-highest - 1).max(*range.start())), R::try_from(highest.min(*range.end()))) {
-        (Ok(low), Ok(high)) => matching(values, |value| (rank(value) >= low) & (rank(value) <= high)),
+        (Ok(low), Ok(high)) => bits::test(values, move |value| (rank(value) >= low) & (rank(value) <= high)),
         _ => BooleanBuffer::new_unset(values.len()),
     }
 }

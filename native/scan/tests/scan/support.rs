@@ -21,7 +21,7 @@ pub fn write(fields: &[Field], columns: &[ArrayRef], properties: WriterPropertie
 pub fn plan(fields: &[Field], filters: Vec<Predicate>) -> Scan {
     let columns =
         fields.iter().map(|field| Column { field: Some(field.clone()), ..Column::default() }).collect();
-    let options = Some(ReadOptions { spark_major: 4, spark_minor: 1, ..ReadOptions::default() });
+    let options = Some(ReadOptions { spark_major: 4, ..ReadOptions::default() });
     Scan { columns, filters, options, ..Scan::default() }
 }
 

@@ -28,7 +28,7 @@ final class Scans {
       scan.addColumns(Column.newBuilder().setField(field));
     }
     return scan.setOptions(
-        ReadOptions.newBuilder().setSparkMajor(4).setSparkMinor(1).setMaxBatchRows(BATCH_ROWS));
+        ReadOptions.newBuilder().setSparkMajor(4).setMaxBatchRows(BATCH_ROWS));
   }
 
   static Fragment plan(Scan.Builder scan) {

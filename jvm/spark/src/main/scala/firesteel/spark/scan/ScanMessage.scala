@@ -62,11 +62,8 @@ private[spark] object ScanMessage {
 
   private def options(scan: FileSourceScanExec, hadoop: Configuration): ReadOptions.Builder = {
     val conf = sessionConf(scan)
-    val version = "\\d+".r.findAllIn(SPARK_VERSION).take(3).map(_.toInt).toList.padTo(3, 0)
     val builder = ReadOptions.newBuilder
-      .setSparkMajor(version(0))
-      .setSparkMinor(version(1))
-      .setSparkPatch(version(2))
+      .setSparkMajor(SPARK_VERSION.takeWhile(_.isDigit).toInt)
       .setCaseSensitive(conf.caseSensitiveAnalysis)
       .setIgnoreMissingFieldIds(conf.ignoreMissingParquetFieldId)
       .setNullStructIfAllFieldsMissing(SparkLine.nullStructIfAllFieldsMissing(conf))
