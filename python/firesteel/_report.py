@@ -41,7 +41,9 @@ def report(df: DataFrame) -> Report:
     """Runs `df`, discards its rows, and tells which operators were native. It works on Spark Connect too."""
     spark = df.sparkSession
     if not spark.sql("SHOW ALL FUNCTIONS LIKE 'firesteel_report'").take(1):
-        raise RuntimeError("This session does not have Firesteel. See firesteel.enable, and the driver's log.")
+        raise RuntimeError(
+            "This session does not have Firesteel. See firesteel.enable, and the driver's log."
+        )
     view = f"reported_{uuid.uuid4().hex}"
     # Dropping a view takes an equal plan out of Spark's cache, so this one differs until it is optimized.
     df.where("true").createTempView(view)

@@ -25,11 +25,13 @@ stage_licenses() {
   while read -r crate _; do
     source=$(grep -F "/$crate" <<<"$folders") || die "cannot find the source of $crate, for its licence"
     # Two levels, for the C code that a crate bundles.
-    (cd "$source" && find . -maxdepth 2 -type f \( -iname 'LICEN[CS]E*' -o -iname 'NOTICE*' \)) |
+    (cd "$source" && find . -maxdepth 2 -type f \( -iname 'LICEN[CS]E*' -o -iname 'NOTICE*' -o -iname 'COPYING*' \)) |
       while read -r file; do
         mkdir -p "$(dirname "$out/$crate/$file")"
         cp "$source/$file" "$out/$crate/$file"
       done
   done <<<"$crates"
+  # It has no licence file, and comes from the same repository as its sibling.
+  cp -R "$out"/alloc-no-stdlib-* "$out/$(grep -o '^alloc-stdlib-[^ ]*' <<<"$crates")"
   printf '%s\n' "protobuf-javalite BSD-3-Clause" "rust-std MIT OR Apache-2.0" "$crates" >"$out/INDEX"
 }

@@ -1,5 +1,6 @@
 """The benchmarks' inputs, generated on first use into the cache folder."""
 
+import fcntl
 import re
 import shutil
 import subprocess
@@ -31,7 +32,11 @@ def tpch(scale: float, *, regenerate: bool = False) -> dict[str, str]:
     folder = cache_folder() / "data" / f"tpch-{scale:g}"
     if regenerate:
         (folder / "_RECIPE").unlink(missing_ok=True)
-    subprocess.run([rust_tool("tpchgen"), str(scale), folder], check=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder.parent / f"{folder.name}.flock").open("w") as lock:
+        # The tests of several Spark lines run at once.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        subprocess.run([rust_tool("tpchgen"), str(scale), folder], check=True)
     return {table: str(folder / f"{table}.parquet") for table in TPCH_TABLES}
 
 

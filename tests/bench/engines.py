@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from support import plugin_jar, spark_line
+from support import plugin_jar, spark_line, support_jar
 from support.downloads import maven_jar, python_package
 
 NAMES = ("spark", "firesteel", "comet", "duckdb")
@@ -26,6 +26,8 @@ def named(name: str, total_mb: int) -> Engine:
     if name == "firesteel":
         # The default native budget is half the heap.
         settings = {"spark.jars": str(plugin_jar()), "spark.plugins": "firesteel.FiresteelPlugin"}
+        # For reading the native allocator's peak.
+        settings["spark.driver.extraClassPath"] = str(support_jar())
         return Engine(name, total_mb * 2 // 3, settings)
     if name == "comet":
         return _comet(total_mb)

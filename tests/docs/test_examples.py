@@ -62,7 +62,7 @@ def test_example(user, spark_line, example):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for file, anchor in re.findall(r'\]\((?!https?:|")([^)#]*)#?([^)]*)\)', page.read_text()):
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:

@@ -37,7 +37,9 @@ def app(user):
     ids=["spark-sql", "spark-shell", "pyspark"],
 )
 def test_shell_with_jars(user, own_jar, shell, typed):
-    assert "native=true" in user.run([shell, "--jars", own_jar, *PLUGIN], typed).stdout
+    # Without a terminal, Python must be told to be interactive.
+    result = user.run([shell, "--jars", own_jar, *PLUGIN], typed, PYSPARK_DRIVER_PYTHON_OPTS="-i")
+    assert "native=true" in result.stdout
 
 
 def test_spark_submit_with_jars(user, own_jar, app):

@@ -37,7 +37,9 @@ def test_wheel(user):
     jars = {path.name for path in ROOT.glob("dist/firesteel-spark*.jar")}
     if len(jars) < len(list(ROOT.glob("tests/requirements/spark-*.txt"))):
         pytest.skip("not every Spark line is built")
-    user.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT], FIRESTEEL_PREBUILT_JARS="dist")
+    user.run(
+        [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT], FIRESTEEL_PREBUILT_JARS="dist"
+    )
     (wheel,) = user.folder.glob("firesteel-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert {"firesteel/py.typed", *(f"firesteel/jars/{jar}" for jar in jars)} <= set(archive.namelist())

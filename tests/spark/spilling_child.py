@@ -149,7 +149,7 @@ def fail_to_spill(spark, rows):
     full = message()
     resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
     # Spark itself is content once it has made all its subfolders.
-    disk = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager()
+    disk = spark._jvm.firesteel.testing.Environment.disk()
     for number in range(64):
         disk.getFile(chr(ord("@") + number))
     # Permissions do not stop root, but a file in the folder's place does.

@@ -14,7 +14,7 @@ import pytest
 
 from bench import datasets
 from spark.helpers import free_port, wait_until
-from support import STOCK, answer, conf, run_in_child, scala_version, spark_line, support_jar
+from support import STOCK, answer, conf, run_in_child, scala_version, support_jar
 from support.session import SHORT_LIVED_JVM
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")]

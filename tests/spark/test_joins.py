@@ -8,7 +8,17 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as f
 
-from spark.helpers import either_way, AQE, assert_nothing_held, explain, metrics_of, nodes, tables, wait_until, write
+from spark.helpers import (
+    AQE,
+    assert_nothing_held,
+    either_way,
+    explain,
+    metrics_of,
+    nodes,
+    tables,
+    wait_until,
+    write,
+)
 from spark.plans import left_to_spark, operators, run
 from support import STOCK, answer, assert_parity, assert_same, conf, native_memory
 from support.session import native_library

@@ -7,7 +7,16 @@ import pyarrow as pa
 import pytest
 from pyspark.sql import functions as f
 
-from spark.helpers import either_way, AQE, assert_nothing_held, explain, metrics_of, needs_spark_4, nodes, write
+from spark.helpers import (
+    AQE,
+    assert_nothing_held,
+    either_way,
+    explain,
+    metrics_of,
+    needs_spark_4,
+    nodes,
+    write,
+)
 from spark.plans import operators, run
 from support import assert_parity, conf
 
@@ -279,9 +288,12 @@ def test_metrics(spark):
     assert (final["spillSize"], final["deferredRows"]) == (0, 0)
 
 
+@pytest.mark.one_line
 def test_union_of_many_children_that_are_partitioned_alike(spark):
     query = " UNION ALL ".join(f"SELECT {number}, count(*) FROM t" for number in range(400))
-    with conf(spark, {AQE: False}):
+    # Spark 4.3 would make the children one aggregate.
+    apart = {"spark.sql.optimizer.excludedRules": "org.apache.spark.sql.execution.planmerging.MergeSubplans"}
+    with conf(spark, {AQE: False} | apart):
         rows = spark.sql(query)
         assert sorted(map(tuple, rows.collect())) == [(number, ROWS) for number in range(400)]
     assert operators(rows)[0] == "FiresteelUnion"

@@ -9,7 +9,6 @@ from spark.helpers import either_way, write
 from support import conf
 
 
-
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
     columns = {"id": range(100), "k": [row % 4 for row in range(100)], "s": ["ab"] * 100}
@@ -37,7 +36,9 @@ def test_from_sql(spark, path):
 
 @either_way
 def test_each_of_sparks_operators_has_its_own_reason(spark, path):
-    frame = spark.read.parquet(path).where("s RLIKE 'a.'").select("k", f.explode(f.array("id"))).repartition("k")
+    frame = (
+        spark.read.parquet(path).where("s RLIKE 'a.'").select("k", f.explode(f.array("id"))).repartition("k")
+    )
     with conf(spark, {"spark.firesteel.operator.shuffle": False}):
         found = reasons(frame)
     assert found["Exchange"] == "spark.firesteel.operator.shuffle is false"

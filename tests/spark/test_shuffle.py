@@ -10,6 +10,10 @@ from spark.plans import run
 from support import STOCK, answer, conf
 
 ROWS = 20_000
+NO_ROW_CHECKSUMS = {
+    f"spark.sql.shuffle.orderIndependentChecksum.{name}": False
+    for name in ("enabled", "enableFullRetryOnMismatch")
+}
 KEYS = {
     "tiny": "tinyint(id % 200 - 100)",
     "i": "if(id % 9 = 0, NULL, hash(id))",
@@ -75,7 +79,8 @@ def test_round_robin_ignores_the_order_of_its_input(spark):
             .toDF(spark.table("t").schema)
         )
         frame = ordered.repartition(4).select("id", "s", "f", f.spark_partition_id().alias("part"))
-        rows = sorted((row.id, row.part) for row in frame.collect())
+        with conf(spark, NO_ROW_CHECKSUMS):
+            rows = sorted((row.id, row.part) for row in frame.collect())
         assert len(nodes(frame, "FiresteelShuffleExchangeExec")) == 1
         return rows
 
@@ -126,7 +131,7 @@ def test_damaged_shuffle_file_gives_no_wrong_row(spark):
         frame = spark.table("t").select("id", "i").repartition(2, "id")
         rows = frame.collect()
         (exchange,) = nodes(frame, "FiresteelShuffleExchangeExec")
-        folders = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirs()
+        folders = spark._jvm.firesteel.testing.Environment.disk().localDirs()
         name = f"*/shuffle_{exchange.shuffleId()}_*.data"
         (path,) = (path for folder in folders for path in Path(folder.getPath()).glob(name))
         data = bytearray(path.read_bytes())

@@ -28,5 +28,11 @@ def test_nodes_and_stages_have_their_metrics(noise):
         assert shown("FiresteelScan parquet", name) > 0, name
     for name in ("number of output rows", "time", "peak native memory", "spill size"):
         assert shown("FiresteelAggregate", name) > 0, name
-    for name in ("inputBytes", "shuffleWriteBytes", "shuffleReadBytes", "diskBytesSpilled", "peakExecutionMemory"):
+    for name in (
+        "inputBytes",
+        "shuffleWriteBytes",
+        "shuffleReadBytes",
+        "diskBytesSpilled",
+        "peakExecutionMemory",
+    ):
         assert sum(stage[name] for stage in stages) > 0, name

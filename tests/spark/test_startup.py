@@ -94,7 +94,7 @@ def test_off_heap_pool(small, large):
         "spark.unsafe.exceptionOnMemoryLeak": "true",
     }
     script = f"""{exhaust_then_recover(small, large)}
-        in_use = spark._jvm.org.apache.spark.SparkEnv.get().memoryManager().offHeapExecutionMemoryUsed()
+        in_use = spark._jvm.firesteel.testing.Environment.offHeapBytesInUse()
         print(json.dumps([failure.message, held, in_use]))"""
     (message, held, in_use), _ = report(script, settings)
     assert "Raise spark.memory.offHeap.size" in message

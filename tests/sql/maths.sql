@@ -5,9 +5,22 @@ FROM (SELECT double(explode) d FROM (SELECT explode(array('0', '-0.0', '1', '-1'
     UNION ALL SELECT sin(id) * pow(10, id % 9 - 2) FROM range(300) UNION ALL SELECT 1 + sin(id) / 1e7 FROM range(20)),
   (SELECT explode(array(0D, 0.5D, 2D, -3D, 1.7D)) e);
 
-SELECT d, e, sqrt(d), sign(d), rint(d), exp(d), expm1(d), ln(d), log2(d), log10(d), log(e, d), pow(d, e), floor(d), ceil(d),
+SELECT d, e, sqrt(d), sign(d), rint(d), exp(d), expm1(d), ln(d), log2(d), log10(d), log(e, d), pow(d, e),
   round(d), round(d, 2), bround(d), bround(d, 2), round(d, 15), round(f), round(f, 3), bround(f, 1)
 FROM reals;
+
+SELECT d, floor(d), ceil(d) FROM reals WHERE abs(d) < 1e18 OR isnan(d);
+
+-- spark: 3.5
+SELECT d, floor(d), ceil(d) FROM reals;
+
+-- spark: 4.1
+SELECT d, floor(d), ceil(d) FROM reals;
+
+-- spark: 4.3
+-- fails: ansi
+-- each: floor ; ceil
+SELECT d, $each(d) FROM reals;
 
 SELECT d, round(d, -1), bround(d, -1), round(f, -2) FROM reals WHERE abs(d) < 1e15;
 

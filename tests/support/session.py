@@ -71,9 +71,7 @@ def conf(spark: SparkSession, settings: Mapping[str, object]) -> Iterator[None]:
 def native_library(spark: SparkSession, method: str) -> Any:
     """Calls a static method of the shim's `NativeLibrary`, as the tasks of a local session see it."""
     jvm: Any = spark._jvm
-    # In local mode, tasks may get the plugin's classes from another loader than the driver's.
-    loader = jvm.org.apache.spark.SparkEnv.get().serializer().defaultClassLoader().get()
-    library = loader.loadClass("firesteel.shim.NativeLibrary")
+    library = jvm.firesteel.testing.Environment.loaderOfTasks().loadClass("firesteel.shim.NativeLibrary")
     return library.getMethod(method, None).invoke(None, None)
 
 

@@ -9,6 +9,7 @@ use firesteel_plan::{Batch, Result};
 use crate::column::Projection;
 use crate::column::group::Readers;
 use crate::context::Context;
+use crate::encoding::values::Layout;
 use crate::file::source::ReaderId;
 use crate::filter::Filter;
 use crate::page::stream::PageStream;
@@ -17,8 +18,9 @@ use crate::rows::Rows;
 
 /// After a batch of which the filter keeps most, this many batches go unfiltered.
 const UNFILTERED_BATCHES: u32 = 15;
-/// Skipping to a run of rows costs about as much as decoding this many.
-const ROWS_PER_SKIP: usize = 48;
+/// Skipping to a run of rows costs about as much as decoding this many strings, or numbers.
+const STRINGS_PER_SKIP: usize = 48;
+const NUMBERS_PER_SKIP: usize = 256;
 
 /// The most that one batch holds.
 #[derive(Clone, Copy)]
@@ -38,6 +40,7 @@ pub struct RowGroupReader {
     late_columns: Vec<usize>,
     /// Lists are worth skipping however short the gap.
     has_late_lists: bool,
+    rows_per_skip: usize,
     unfiltered_batches: u32,
     pending: Pending,
 }
@@ -91,6 +94,9 @@ impl RowGroupReader {
             .collect();
         let has_late_lists =
             projection.leaves_of(&late_columns).any(|leaf| projection.leaves[leaf].max_repetition > 0);
+        let has_late_strings = projection
+            .leaves_of(&late_columns)
+            .any(|leaf| matches!(projection.leaves[leaf].layout, Layout::Fixed(_) | Layout::Variable));
         Ok(Self {
             readers,
             reader_ids,
@@ -101,6 +107,7 @@ impl RowGroupReader {
             early_columns,
             late_columns,
             has_late_lists,
+            rows_per_skip: if has_late_strings { STRINGS_PER_SKIP } else { NUMBERS_PER_SKIP },
             unfiltered_batches: 0,
             pending: Pending::default(),
         })
@@ -151,7 +158,7 @@ impl RowGroupReader {
         let Pending { rows, early, .. } = std::mem::take(&mut self.pending);
         if passing > 0 {
             let early = Batch { columns: early, rows: count }.filter(&passed)?.columns;
-            let is_scattered = passed.set_slices().nth(count / ROWS_PER_SKIP).is_some();
+            let is_scattered = passed.set_slices().nth(count / self.rows_per_skip).is_some();
             self.pending = if is_scattered && !self.has_late_lists {
                 Pending { rows, passed: Some(passed), early }
             } else {

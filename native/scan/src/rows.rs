@@ -68,14 +68,18 @@ impl Rows {
     }
 
     /// The rows whose bit is set, where `mask` has a bit for each of these rows.
-    pub fn select(mut self, mask: &BooleanBuffer) -> Self {
-        let mut passed = 0;
-        let slices = mask.set_slices().flat_map(|(start, end)| {
-            self.take_first((start - passed) as u64);
-            passed = end;
-            self.take_first((end - start) as u64).0
-        });
-        slices.collect()
+    pub fn select(&self, mask: &BooleanBuffer) -> Self {
+        let mut position = 0;
+        let mut selected = VecDeque::new();
+        for range in self.ranges() {
+            let length = (range.end - range.start) as usize;
+            let bits = mask.slice(position, length);
+            let runs =
+                bits.set_slices().map(|(start, end)| range.start + start as u64..range.start + end as u64);
+            selected.extend(runs);
+            position += length;
+        }
+        Self(selected)
     }
 
     pub fn union(&self, other: &Self) -> Self {

@@ -128,7 +128,10 @@ def _write_plain(table: pa.Table, folder: Path, **layout: bool) -> Path:
 
 def _reference(spark: SparkSession, path: Path, plain: Path) -> Path:
     """Spark refuses some valid files: Brotli, BYTE_STREAM_SPLIT, and pages without values."""
-    modes = {f"spark.sql.parquet.{kind}RebaseModeInRead": "CORRECTED" for kind in ("datetime", "int96")}
-    with conf(spark, STOCK | modes):
-        result = answer(spark, lambda: spark.read.parquet(str(path)))
-    return plain if result.error else path
+    # Spark 4.3 reads BYTE_STREAM_SPLIT, but not dates that it has to rebase.
+    for mode in ("CORRECTED", "LEGACY"):
+        modes = {f"spark.sql.parquet.{kind}RebaseModeInRead": mode for kind in ("datetime", "int96")}
+        with conf(spark, STOCK | modes):
+            if answer(spark, lambda: spark.read.parquet(str(path))).error:
+                return plain
+    return path

@@ -19,17 +19,24 @@ pub fn build(call: &Signature) -> Result<Option<Function>> {
     };
     let places = call.integer(1).unwrap_or(0) as i32;
     Ok(Some(match (call.field(0)?.kind(), rounding) {
-        (TypeKind::Double, Rounding::Floor) => to_long(f64::floor),
-        (TypeKind::Double, Rounding::Ceiling) => to_long(f64::ceil),
+        (TypeKind::Double, Rounding::Floor) => to_long(f64::floor, call.mode),
+        (TypeKind::Double, Rounding::Ceiling) => to_long(f64::ceil, call.mode),
         (TypeKind::Double, _) => real(places, rounding, digits::to_double, |value| value),
         (TypeKind::Float, _) => real(places, rounding, digits::to_float, |value| value as f32),
         _ => exact(call, places, rounding)?,
     }))
 }
 
-fn to_long(round: impl Fn(f64) -> f64 + Send + 'static) -> Function {
+fn to_long(round: impl Fn(f64) -> f64 + Send + 'static, mode: EvalMode) -> Function {
+    let may_overflow = move |value: f64| mode == EvalMode::Ansi && value.abs() >= i64::MAX as f64;
     Function::strict(move |args| {
-        args.output(loops::map(&doubles(&args.values[0])?, |value| round(value) as i64))
+        let values = doubles(&args.values[0])?;
+        if values.iter().fold(false, |any, &value| any | may_overflow(value)) {
+            return args.each_row(|row| {
+                Row::or_defer((!may_overflow(values[row])).then(|| round(values[row]) as i64))
+            });
+        }
+        args.output(loops::map(&values, |value| round(value) as i64))
     })
 }
 

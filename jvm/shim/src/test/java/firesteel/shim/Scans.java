@@ -27,8 +27,7 @@ final class Scans {
     for (Field field : fields) {
       scan.addColumns(Column.newBuilder().setField(field));
     }
-    return scan.setOptions(
-        ReadOptions.newBuilder().setSparkMajor(4).setMaxBatchRows(BATCH_ROWS));
+    return scan.setOptions(ReadOptions.newBuilder().setSparkMajor(4).setMaxBatchRows(BATCH_ROWS));
   }
 
   static Fragment plan(Scan.Builder scan) {

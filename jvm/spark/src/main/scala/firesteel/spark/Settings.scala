@@ -54,7 +54,9 @@ object Settings {
     Prefix + "memory",
     "auto",
     orAuto("a size such as 2g")(text => positive(JavaUtils.byteStringAsBytes(text)))
-  )("Native [memory](#memory) for all tasks of one executor, such as `4g`. `auto` is half its heap.")
+  )(
+    "Native [memory](#memory) for all tasks of one executor, such as `4g`. `auto` is half its heap."
+  )
 
   val CpuLevel: Setting[Option[String]] = atStart(
     Prefix + "cpuLevel",

@@ -6,6 +6,12 @@ import firesteel.spark.keys.{FiresteelAwaitKeysExec, FiresteelKeyFilterExec}
 import firesteel.spark.operators.FiresteelAggregateExec
 import firesteel.spark.planner.NotAcceleratedExec
 import firesteel.spark.scan.FiresteelScanExec
+import org.apache.spark.sql.catalyst.expressions.{Expression, Literal}
+import org.apache.spark.sql.catalyst.expressions.{
+  InputFileBlockLength,
+  InputFileBlockStart,
+  InputFileName
+}
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.adaptive.{AQEShuffleReadExec, ExchangeQueryStageExec}
@@ -47,20 +53,28 @@ private[exchange] object Repeatability {
   }
 
   private def repeats(node: SparkPlan): Boolean =
-    node.expressions.forall(_.deterministic) && (node match {
+    node.expressions.forall(isRepeatable) && (node match {
       case aggregate: BaseAggregateExec =>
         FiresteelAggregateExec.outputsBuffers(aggregate) ||
         aggregate.aggregateExpressions.map(_.aggregateFunction).forall(ignoresOrder)
-      case _: FileSourceScanExec | _: FiresteelScanExec | _: RangeExec | _: LocalTableScanExec => true
+      case _: FileSourceScanExec | _: FiresteelScanExec | _: RangeExec | _: LocalTableScanExec =>
+        true
       case _: FilterExec | _: ProjectExec | _: ExpandExec | _: GenerateExec | _: SortExec => true
       case _: BaseJoinExec | _: UnionExec | _: CoalesceExec | _: AQEShuffleReadExec       => true
       case _: NotAcceleratedExec | _: FiresteelKeyFilterExec | _: FiresteelAwaitKeysExec  => true
       case _                                                                              => false
     })
 
+  // Spark calls these non-deterministic only to keep them next to their scan.
+  private def isRepeatable(expression: Expression): Boolean = expression.transform {
+    case file @ (_: InputFileName | _: InputFileBlockStart | _: InputFileBlockLength) =>
+      Literal.default(file.dataType)
+  }.deterministic
+
   private def ignoresOrder(function: AggregateFunction): Boolean = function match {
     case _: Count | _: Min | _: Max => true
-    case _: Sum | _: Average => !function.children.map(_.dataType).exists(Set[DataType](FloatType, DoubleType))
-    case _                   => false
+    case _: Sum | _: Average =>
+      !function.children.map(_.dataType).exists(Set[DataType](FloatType, DoubleType))
+    case _ => false
   }
 }

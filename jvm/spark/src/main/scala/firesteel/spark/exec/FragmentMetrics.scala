@@ -16,7 +16,7 @@ private final class FragmentMetrics(
     rows: Array[Option[SQLMetric]],
     times: Array[Option[SQLMetric]],
     scan: Option[(Int, Map[String, SQLMetric])],
-    peakMemory: Option[SQLMetric],
+    peakMemory: Seq[SQLMetric],
     spilled: Option[SQLMetric],
     deferred: Option[SQLMetric]
 ) extends Serializable {
@@ -65,7 +65,10 @@ object FragmentMetrics {
     basic(spark) + (Deferred -> SQLMetrics.createMetric(spark, "rows deferred to Spark"))
 
   def spilling(spark: SparkContext): Map[String, SQLMetric] =
-    evaluating(spark) + peakMemory(spark) + (Spilled -> SQLMetrics.createSizeMetric(spark, "spill size"))
+    evaluating(spark) + peakMemory(spark) + (Spilled -> SQLMetrics.createSizeMetric(
+      spark,
+      "spill size"
+    ))
 
   /**
    * @param nodes
@@ -83,11 +86,12 @@ object FragmentMetrics {
     def topmost(key: String) = nodes.flatMap(_.metrics.get(key)).headOption
     def timeOf(node: NativeExec) = node.metrics.get(Time).orElse(node.metrics.get(ScanMetrics.Time))
     val byId = owners.zipWithIndex
+    val scan = byId.collectFirst { case (Some(scan: FiresteelScanExec), id) => id -> scan.metrics }
     new FragmentMetrics(
       byId.map { case (node, id) => node.filter(_ => outputs(id)).map(_.metrics(Rows)) }.toArray,
       owners.map(_.flatMap(timeOf)).toArray,
-      byId.collectFirst { case (Some(scan: FiresteelScanExec), id) => id -> scan.metrics },
-      topmost(PeakMemory),
+      scan,
+      (topmost(PeakMemory).toList ++ scan.map(_._2(PeakMemory))).distinct,
       topmost(Spilled),
       topmost(Deferred)
     )

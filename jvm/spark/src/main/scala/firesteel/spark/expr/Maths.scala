@@ -16,10 +16,10 @@ private[expr] object Maths extends Family("Rounding and maths") {
   entry[RoundFloor]("floor(x, places)", fewPlaces) { case e if hasFewPlaces(e) => Native("floor") }
   entry[RoundCeil]("ceil(x, places)", fewPlaces) { case e if hasFewPlaces(e) => Native("ceil") }
   entry[Floor]("floor") { case e =>
-    if (e.child.dataType == LongType) SameAs(e.child) else Native("floor")
+    if (e.child.dataType == LongType) SameAs(e.child) else Native("floor", overflowMode(e))
   }
   entry[Ceil]("ceil, ceiling") { case e =>
-    if (e.child.dataType == LongType) SameAs(e.child) else Native("ceil")
+    if (e.child.dataType == LongType) SameAs(e.child) else Native("ceil", overflowMode(e))
   }
   always[Rint]("rint", "rint")
   always[Signum]("sign, signum", "sign")
@@ -31,6 +31,9 @@ private[expr] object Maths extends Family("Rounding and maths") {
   always[Log2]("log2", "log2")
   always[Log10]("log10", "log10")
   always[Logarithm]("log", "log")
+
+  /** Only Spark 4.3's `Floor` and `Ceil` have a flag, which makes an overflow an error. */
+  private def overflowMode(e: Expression) = ansiIf(e.productIterator.contains(true))
 
   private def hasFewPlaces(rounding: Expression): Boolean = rounding.children(1) match {
     case Literal(places: Int, _) => places >= -18 && places <= 38

@@ -95,7 +95,9 @@ private final class OperatorSupport(conf: SQLConf) {
   /** Keys are compared, so even a bare column needs a type that native code understands. */
   private def keys(values: Seq[Expression]): Option[String] = firstOf(values) { key =>
     Expressions.obstacle(key, conf).orElse {
-      NativeTypes.findIncomparable(key.dataType).map(kind => s"a key holds the type ${kind.catalogString}")
+      NativeTypes
+        .findIncomparable(key.dataType)
+        .map(kind => s"a key holds the type ${kind.catalogString}")
     }
   }
 

@@ -59,7 +59,8 @@ private final class ReplaceOperators(conf: SQLConf) {
       node.withNewChildren(sorted)
     }
     if (children.isEmpty) node
-    else if (reason.isDefined || OperatorKinds.of(node).isEmpty) reason.fold(sparks)(mark(sparks, _))
+    else if (reason.isDefined || OperatorKinds.of(node).isEmpty)
+      reason.fold(sparks)(mark(sparks, _))
     else {
       val inputs = children.zip(node.requiredChildOrdering).map((withoutSort _).tupled)
       inputObstacle(node, inputs) match {

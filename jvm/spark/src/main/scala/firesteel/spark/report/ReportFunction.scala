@@ -27,7 +27,8 @@ private[spark] object ReportFunction extends SparkStrategy {
   }
 
   private def call(arguments: Seq[Expression]): LogicalPlan = arguments match {
-    case Seq(text) if text.foldable && text.dataType.isInstanceOf[StringType] && text.eval() != null =>
+    case Seq(text)
+        if text.foldable && text.dataType.isInstanceOf[StringType] && text.eval() != null =>
       Report(text.eval().toString, Finding.columns)
     case _ => throw new IllegalArgumentException(s"$Name takes one string: the text of a query.")
   }

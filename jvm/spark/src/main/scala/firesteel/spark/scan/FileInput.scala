@@ -3,7 +3,6 @@ package firesteel.spark.scan
 import firesteel.plan.Literal
 import firesteel.spark.NativeLiterals
 import org.apache.hadoop.conf.Configuration
-import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.{expressions, FileSourceOptions, InternalRow}
 import org.apache.spark.sql.execution.FileSourceScanExec
@@ -12,12 +11,11 @@ import org.apache.spark.sql.execution.datasources.PartitionedFile
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.sources.Filter
 import org.apache.spark.sql.types.StructType
-import org.apache.spark.util.SerializableConfiguration
 
 /** The splits that Spark planned for a scan, and what a task needs to read them as Spark would. */
 final class FileInput private (
     @transient val partitions: Seq[FilePartition],
-    sharedConf: Broadcast[SerializableConfiguration],
+    sharedConf: SharedHadoopConf,
     val requiredSchema: StructType,
     partitionSchema: StructType,
     metadataColumns: Seq[String],
@@ -25,7 +23,7 @@ final class FileInput private (
     val ignoreMissingFiles: Boolean
 ) extends Serializable {
 
-  def hadoopConf: Configuration = sharedConf.value.value
+  def hadoopConf: Configuration = sharedConf.value
 
   /** The partition values of `file`, then the requested fields of `_metadata`. */
   def constantsOf(file: PartitionedFile): Seq[Literal] =
@@ -43,11 +41,11 @@ private[spark] object FileInput {
       partitions: Seq[FilePartition],
       options: Map[String, String]
   ): FileInput = {
-    val conf = new SerializableConfiguration(session.sessionState.newHadoopConfWithOptions(options))
+    val conf = session.sessionState.newHadoopConfWithOptions(options)
     val skips = new FileSourceOptions(options)
     new FileInput(
       partitions,
-      session.sparkContext.broadcast(conf),
+      SharedHadoopConf(session.sparkContext, conf),
       new StructType,
       new StructType,
       Nil,
@@ -70,7 +68,7 @@ private[spark] object FileInput {
     val options = new FileSourceOptions(relation.options)
     new FileInput(
       partitions,
-      relation.sparkSession.sparkContext.broadcast(new SerializableConfiguration(conf)),
+      SharedHadoopConf(relation.sparkSession.sparkContext, conf),
       scan.requiredSchema,
       relation.partitionSchema,
       scan.fileConstantMetadataColumns.map(_.name).toList,
