@@ -34,6 +34,11 @@ class Column:
         self._find_dim = find_dim
         self._type = field.type
         # A column that is null-typed in every file has no type of its own.
+        if pa.types.is_null(field.type) and not self._dim and setting_for(self.name, fills) is not None:
+            raise ValueError(
+                f"Column '{self.name}' is NULL in every row and has no type. "
+                f"Pass dims={{{self.name!r}: length}} if it holds vectors, or else cast it."
+            )
         if field.type == pa.list_(pa.null()) or (pa.types.is_null(field.type) and self._dim):
             self._type = pa.list_(pa.float32())
         self._is_vector = pa.types.is_list(self._type) and _is_number(self._type.value_type)

@@ -39,16 +39,20 @@ class Report:
 
 def report(df: DataFrame) -> Report:
     """Runs `df`, discards its rows, and tells which operators were native. It works on Spark Connect too."""
+    from pyspark.errors import AnalysisException
+
     spark = df.sparkSession
-    if not spark.sql("SHOW ALL FUNCTIONS LIKE 'firesteel_report'").take(1):
-        raise RuntimeError(
-            "This session does not have Firesteel. See firesteel.enable, and the driver's log."
-        )
     view = f"reported_{uuid.uuid4().hex}"
     # Dropping a view takes an equal plan out of Spark's cache, so this one differs until it is optimized.
     df.where("true").createTempView(view)
     try:
         rows = spark.sql(f"SELECT * FROM firesteel_report('TABLE {view}')").collect()
+    except AnalysisException as error:
+        if "UNRESOLVABLE_TABLE_VALUED_FUNCTION" not in str(error):
+            raise
+        raise RuntimeError(
+            "This session lacks Firesteel. See firesteel.enable, and the driver's log."
+        ) from None
     finally:
         spark.catalog.dropTempView(view)
     return Report(tuple(Operator(*row[1:]) for row in rows))

@@ -28,6 +28,8 @@ def check_streamable(df: DataFrame) -> None:
         raise ValueError("firesteel.batches cannot read a streaming DataFrame. Call it in foreachBatch.")
     if not is_loadable(df.sparkSession._jvm):
         raise RuntimeError("This session lacks Firesteel's jar. Make it with firesteel.enable(builder).")
+    jvm: Any = df.sparkSession._jvm
+    jvm.firesteel.VersionCheck.require()
 
 
 class Stream:
@@ -38,14 +40,16 @@ class Stream:
         order = None if seed is None else str(seed % 2**63)
         self._server = jvm.firesteel.spark.python.BatchStream(df._jdf, rank, world_size, by_partition, order)
         try:
+            # The server waits only briefly between the connection and its secret.
+            secret = self._server.secret().encode()
             self._socket = socket.create_connection((self._server.host(), self._server.port()), timeout=None)
+            self._socket.sendall(secret)
         except BaseException:
             self._server.close()
             raise
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         try:
-            self._socket.sendall(self._server.secret().encode())
             yield from pa.ipc.open_stream(_SocketFile(self._socket))
         except (OSError, pa.ArrowInvalid):
             # A failed query breaks off in the middle of a message, and its own error says more.

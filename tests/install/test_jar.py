@@ -62,9 +62,18 @@ def test_another_lines_jar_does_not_link(user, other):
 def test_another_lines_jar_names_the_right_one_and_leaves_spark_working(jar, other, user):
     script = f"""
         frame = spark.read.parquet("{user.folder}/data").groupBy("label").count()
-        print(len(frame.collect()), support.is_native(frame))"""
+        print(len(frame.collect()), support.is_native(frame))
+        import firesteel
+        for call in (
+            lambda: spark.read.format("firesteel").load("{user.folder}/data"),
+            lambda: firesteel.batches(frame),
+        ):
+            try:
+                call()
+            except Exception as error:
+                print("It needs the jar" in str(error))"""
     result = support.run_in_child(script, {"spark.jars": str(other)})
-    assert result.stdout.split() == ["3", "False"]
+    assert result.stdout.split() == ["3", "False", "True", "True"]
     assert f"but this is Spark {pyspark.__version__}" in result.stderr
     assert f"It needs the jar {jar.name}" in result.stderr
     assert "NoSuchMethodError" not in result.stderr

@@ -124,3 +124,11 @@ def test_misspelled_switch_is_named(spark, path):
         pytest.raises(Exception, match="must be true or false"),
     ):
         frame.collect()
+
+
+def test_a_malformed_switch_can_be_corrected_in_sql(spark):
+    with conf(spark, {"spark.firesteel.enabled": "off"}):
+        with pytest.raises(Exception, match="must be true or false, but is 'off'"):
+            spark.range(1).collect()
+        spark.sql("SET spark.firesteel.enabled=true").collect()
+        assert spark.range(1).count() == 1

@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 import pytest
+from pyspark.sql import functions as f
 
 import firesteel
 from firesteel._stream import Stream
@@ -161,6 +162,26 @@ def test_shares_after_a_shuffle_do_not_depend_on_where_rows_land(frame):
     shares = [ids(frame.repartition(2 + rank), rank=rank, world_size=2) for rank in range(2)]
     assert sorted(shares[0] + shares[1]) == list(range(ROWS))
     assert min(map(len, shares)) > ROWS / 3
+
+
+@pytest.mark.parametrize(
+    "vary",
+    [
+        lambda frame, rank: frame.repartition(2).selectExpr("id", f"rand({rank}) + 1 noise"),
+        lambda frame, rank: frame.groupBy("id").agg(f.avg(f.col("id") + rank * 1e-9).alias("mean")),
+        lambda frame, rank: frame.select("id", f.lit(rank).alias("any")).dropDuplicates(["id"]),
+        lambda frame, rank: frame.select("id").repartition(2 + rank).localCheckpoint(),
+    ],
+    ids=["random", "average", "duplicates", "checkpoint"],
+)
+def test_shares_do_not_depend_on_what_differs_between_runs(frame, vary):
+    shares = [ids(vary(frame, rank), rank=rank, world_size=2) for rank in range(2)]
+    assert sorted(shares[0] + shares[1]) == list(range(ROWS))
+
+
+def test_fill_of_a_column_without_a_type_asks_for_dims(spark):
+    with pytest.raises(ValueError, match="'emb' is NULL in every row"):
+        next(firesteel.batches(spark.sql("SELECT NULL emb"), fill={"emb*": 0.0}))
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from decimal import Decimal
 from itertools import permutations
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyspark.ml.linalg import Vectors
 
@@ -198,3 +199,14 @@ def test_a_file_that_spark_reads_gets_sparks_schema_and_rows(spark, shared):
             assert_same(answer(spark, lambda path=path: load(spark, path)), want)
             compared += 1
     assert compared > 30
+
+
+def test_a_stale_note_of_sparks_hides_no_column(spark, tmp_path):
+    spark.range(2).coalesce(1).write.parquet(str(tmp_path / "spark"))
+    (written,) = tmp_path.glob("spark/*.parquet")
+    pq.write_table(pq.read_table(written).append_column("x", [[0.5, 1.5]]), tmp_path / "changed.parquet")
+    assert (
+        b"org.apache.spark.sql.parquet.row.metadata"
+        in pq.read_metadata(tmp_path / "changed.parquet").metadata
+    )
+    assert list(map(tuple, load(spark, tmp_path / "changed.parquet").collect())) == [(0, 0.5), (1, 1.5)]

@@ -6,10 +6,18 @@ import java.util.Properties;
 import org.apache.spark.api.plugin.SparkPlugin;
 
 /** Compares the running Spark and Scala with those that this jar was built for. */
-final class VersionCheck {
+public final class VersionCheck {
   private static final String BUILT_FOR = "/firesteel/built-for.properties";
 
   private VersionCheck() {}
+
+  /** For the ways into this jar that do not pass through the plugin. */
+  public static void require() {
+    String mismatch = mismatch();
+    if (mismatch != null) {
+      throw new IllegalStateException(mismatch);
+    }
+  }
 
   /** The difference and its remedy, or null if the jar suits this Spark. */
   static String mismatch() {

@@ -12,6 +12,8 @@ import org.apache.spark.sql.types.{NullType, StructType}
  * class by its name.
  */
 final class DefaultSource extends ParquetFileFormat {
+  VersionCheck.require()
+
   override def shortName(): String = "firesteel"
 
   override def inferSchema(

@@ -13,6 +13,7 @@ import org.apache.spark.sql.catalyst.expressions.{
   InputFileName
 }
 import org.apache.spark.sql.catalyst.expressions.aggregate._
+import org.apache.spark.sql.catalyst.plans.physical.BroadcastPartitioning
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.adaptive.{AQEShuffleReadExec, ExchangeQueryStageExec}
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
@@ -45,11 +46,15 @@ private[exchange] object Repeatability {
     }
   }
 
-  /** Earlier stages do not count: if one of them changes, Spark reruns all that follow it. */
+  /** An earlier stage repeats, or has checksums, unless it ends in a single partition. */
   private def firstUnrepeatable(node: SparkPlan): Option[SparkPlan] = node match {
-    case _: Exchange | _: ReusedExchangeExec | _: ExchangeQueryStageExec => None
-    case _ if !repeats(node)                                             => Some(node)
-    case _ => node.children.view.flatMap(firstUnrepeatable).headOption
+    case _: Exchange | _: ReusedExchangeExec | _: ExchangeQueryStageExec =>
+      val partitioning = node.outputPartitioning
+      val isSingle =
+        partitioning.numPartitions == 1 && !partitioning.isInstanceOf[BroadcastPartitioning]
+      Some(node).filter(_ => isSingle)
+    case _ if !repeats(node) => Some(node)
+    case _                   => node.children.view.flatMap(firstUnrepeatable).headOption
   }
 
   private def repeats(node: SparkPlan): Boolean =

@@ -8,7 +8,8 @@ import firesteel.spark.python.AsArrowStream
 import firesteel.spark.report.ReportFunction
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.rules.Rule
-import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
+import org.apache.spark.sql.execution.{ColumnarRule, CommandResultExec, SparkPlan}
+import org.apache.spark.sql.execution.command.ExecutedCommandExec
 import org.apache.spark.sql.internal.SQLConf
 
 /** The session extension that the plugin adds to `spark.sql.extensions`. */
@@ -47,7 +48,9 @@ private final class Accelerate(
   override def apply(marked: SparkPlan): SparkPlan = {
     val plan = FiresteelAwaitKeysExec.removeAll(marked)
     UnknownSettings.warnAbout(settings.getAllConfs.keys)
-    if (!Settings.Enabled.in(settings)) plan
+    // A malformed setting must not fail the SET that corrects it.
+    val isCommand = plan.isInstanceOf[ExecutedCommandExec] || plan.isInstanceOf[CommandResultExec]
+    if (isCommand || !Settings.Enabled.in(settings)) plan
     else {
       val withScans = new ReplaceScans(session, loadObstacle)(NotAcceleratedExec.removeAll(plan))
       if (DriverSide.loadFailure.isDefined) withScans

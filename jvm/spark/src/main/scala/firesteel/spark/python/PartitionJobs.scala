@@ -24,8 +24,9 @@ private final class PartitionJobs(rdd: RDD[Array[Byte]], order: Seq[Int]) extend
 
   private val spark = rdd.sparkContext
   private val address = s"firesteel-batches-${UUID.randomUUID}"
-  private var width = math.max(1, math.min(spark.defaultParallelism, MostJobs))
   private val isRepeatable = StreamingInternals.isRepeatable(rdd)
+  private var width =
+    math.max(1, math.min(spark.defaultParallelism, if (isRepeatable) MostJobs else MostSpooledJobs))
   private val upcoming = order.iterator
   private val window = mutable.Queue.empty[Part]
   private val inboxes = new ConcurrentHashMap[Int, Inbox]
@@ -141,6 +142,10 @@ private object PartitionJobs {
   private val ReleaseMillis = 1000L
 
   private val MostJobs = 32
+
+  /** Each of these may leave its whole partition on the driver's disk. */
+  private val MostSpooledJobs = 4
+
   private val InboxBytes = 32L << 20
   private val WindowBytes = 128L << 20
 

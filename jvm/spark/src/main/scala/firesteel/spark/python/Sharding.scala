@@ -24,22 +24,29 @@ private object Sharding {
 
   def of(plan: LogicalPlan, share: Stride, byPartition: Boolean): Sharding =
     if (share == All) Sharding(plan, All, All)
-    else if (plan.exists(movesRows)) Sharding(Filter(byValues(plan.output, share), plan), All, All)
+    else if (plan.exists(movesRows)) Sharding(Filter(byValues(plan, share), plan), All, All)
     else if (byPartition) Sharding(plan, All, share)
     else Sharding(plan, share, All)
 
   /** Whether a row's position after `node` can differ between two runs. */
   private def movesRows(node: LogicalPlan): Boolean = node match {
     case _ if node.subqueries.nonEmpty => true
-    case existing: LogicalRDD          => !StreamingInternals.isRepeatable(existing.rdd)
+    // Each application's checkpoint keeps the order that it happened to have.
+    case existing: LogicalRDD =>
+      existing.rdd.isCheckpointed || !StreamingInternals.isRepeatable(existing.rdd)
     case _: LeafNode | _: Project | _: Filter | _: Generate | _: Union | _: Sample => false
     case _: SubqueryAlias | _: View                                                => false
     case _ => !PythonMaps(node.nodeName)
   }
 
-  private def byValues(columns: Seq[Attribute], share: Stride): Expression = {
-    val hashable = columns.filter(column => NativeTypes.findIncomparable(column.dataType).isEmpty)
-    require(hashable.nonEmpty, "To shard this DataFrame, it needs a column that holds no map.")
+  private def byValues(plan: LogicalPlan, share: Stride): Expression = {
+    val hashable =
+      StableColumns.of(plan).filter(column => NativeTypes.findIncomparable(column.dataType).isEmpty)
+    require(
+      hashable.nonEmpty,
+      "To shard this DataFrame, it needs a column that is the same in every run and holds no map, " +
+        "such as an id or a grouping key."
+    )
     val shard = Pmod(new XxHash64(hashable), Literal(share.count.toLong))
     EqualTo(shard, Literal(share.index.toLong))
   }

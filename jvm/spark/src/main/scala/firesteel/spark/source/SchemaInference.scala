@@ -24,7 +24,9 @@ final class SchemaInference(caseSensitive: Boolean, hasVoid: Boolean) {
   def unify(schemas: Seq[FileSchema]): StructType = {
     val versions = schemas.map { schema =>
       val declared = Try(DataType.fromJson(schema.sparkJson)).toOption.collect {
-        case struct: StructType if struct.forall(isNative) => struct
+        case struct: StructType
+            if struct.forall(isNative) && describes(toField(struct), schema.stored) =>
+          struct
       }
       val field = declared.fold(schema.stored)(toField)
       (new Stored(field, schema.files), declared.getOrElse(toType(field)))
@@ -76,6 +78,18 @@ private object SchemaInference {
   private val MostConflictsShown = 10
 
   private def isNative(field: StructField): Boolean = NativeTypes.obstacle(field.dataType).isEmpty
+
+  private val Numbers = Set(TYPE_KIND_INT, TYPE_KIND_LONG, TYPE_KIND_FLOAT, TYPE_KIND_DOUBLE)
+
+  /** Other writers keep Spark's note when they add, rename or cast a column. */
+  private def describes(note: Field, stored: Field): Boolean = {
+    val (noted, found) = (childrenOf(note), childrenOf(stored))
+    if (note.getKind != stored.getKind) !(Numbers(note.getKind) && Numbers(stored.getKind))
+    else {
+      (note.getKind != TYPE_KIND_STRUCT || noted.map(_.getName) == found.map(_.getName)) &&
+      noted.zip(found).forall((describes _).tupled)
+    }
+  }
 
   private def toField(schema: StructType): Field =
     NativeTypes.toField(StructField("", schema), withIds = false)
