@@ -175,8 +175,8 @@ def test_shares_after_a_shuffle_do_not_depend_on_where_rows_land(frame):
     ids=["random", "average", "duplicates", "checkpoint"],
 )
 def test_shares_do_not_depend_on_what_differs_between_runs(frame, vary):
-    shares = [ids(vary(frame, rank), rank=rank, world_size=2) for rank in range(2)]
-    assert sorted(shares[0] + shares[1]) == list(range(ROWS))
+    shares = [firesteel.batches(vary(frame, rank), rank=rank, world_size=2) for rank in range(2)]
+    assert sorted(id for share in shares for batch in share for id in batch["id"]) == list(range(ROWS))
 
 
 def test_fill_of_a_column_without_a_type_asks_for_dims(spark):
