@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,7 +61,9 @@ def measure(work: str, engine: str, folder: str, args: argparse.Namespace) -> Ou
 
 def compare(work: str, args: argparse.Namespace) -> bool:
     """Returns whether all results agree. That stock Spark fails is a finding, and not a fault."""
-    folder = folder_of(WORK[work][1], args.scale)
+    # A child inherits its parent's peak memory, so the data is written elsewhere.
+    with ProcessPoolExecutor(1) as writer:
+        folder = writer.submit(folder_of, WORK[work][1], args.scale).result()
     outcomes = {engine: measure(work, engine, folder, args) for engine in args.engines}
     results = [result for outcome in outcomes.values() for result in outcome.results]
     agree = all(result == results[0] for result in results)
