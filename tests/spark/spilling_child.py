@@ -12,6 +12,7 @@ from pyspark.sql import functions as f
 import support
 from spark.helpers import assert_nothing_held, metrics_of, nodes
 from spark.plans import final_lines
+from support.jvm_process import JvmProcess
 
 MARKER = "a-secret-that-is-plain-to-see"
 
@@ -76,10 +77,6 @@ def heavy_key(spark, rows):
 WORKLOADS = {work.__name__: work for work in (aggregate, sort, sorted_aggregate, join, heavy_key)}
 
 
-def jvm_pid(spark):
-    return spark._jvm.java.lang.ProcessHandle.current().pid()
-
-
 def spill_files(pid, folder):
     """The open files below `folder` that have no name."""
     found = []
@@ -114,13 +111,8 @@ def task_metrics(spark):
     stages = [stages.apply(index) for index in range(stages.size())]
     return {
         "spilled": sum(stage.diskBytesSpilled() for stage in stages),
-        "peak": max(stage.peakExecutionMemory() for stage in stages),
+        "peak": max((stage.peakExecutionMemory() for stage in stages), default=0),
     }
-
-
-def peak_rss(spark):
-    status = Path(f"/proc/{jvm_pid(spark)}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024
 
 
 def unshuffled_sort(spark, rows):
@@ -129,7 +121,7 @@ def unshuffled_sort(spark, rows):
 
 def look_at_spills(spark, rows):
     """Reads the spill files of a sort while it is merging them, and then fails its task."""
-    pid, folder = jvm_pid(spark), spark.conf.get("spark.local.dir")
+    pid, folder = JvmProcess(spark).pid, spark.conf.get("spark.local.dir")
     report = Path(folder, "seen.json")
 
     def look(partition):
@@ -149,7 +141,7 @@ def look_at_spills(spark, rows):
 
 def fail_to_spill(spark, rows):
     """The messages for a full folder and then for an unwritable one. The session is useless afterwards."""
-    pid, folder = jvm_pid(spark), Path(spark.conf.get("spark.local.dir"))
+    pid, folder = JvmProcess(spark).pid, Path(spark.conf.get("spark.local.dir"))
 
     def message():
         result = support.answer(spark, lambda: unshuffled_sort(spark, rows).select(f.expr("rand()")))
@@ -157,7 +149,7 @@ def fail_to_spill(spark, rows):
         return result.message
 
     before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, (1 << 20, before[1]))
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (64 << 10, before[1]))
     full = message()
     resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
     # Spark itself is content once it has made all its subfolders.

@@ -26,3 +26,33 @@ def test_budget_of_an_8_gb_executor(spark, spark_line, settings, on_spark_4, on_
         conf.set(key, value)
     size = spark._jvm.firesteel.spark.runtime.memory.BudgetSize.of(conf, 8192 * MIB)
     assert (size.bytes() / MIB, size.setting()) == (on_spark_3 if spark_line == "3.5" else on_spark_4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "requests", "on_spark_4", "on_spark_3"),
+    [
+        # Spark 4 hands the default profile's raised overhead down. Spark 3.5 takes a tenth of the heap.
+        (YARN, {"memory": "32g"}, (384 + 1024) / 2, 3276 / 2),
+        (YARN, {"memory": "32g", "memoryOverhead": "8g"}, 4096, 4096),
+        (YARN, {"memory": "32g", "memoryOverhead": "40g"}, 16384, 16384),
+        (YARN | {OWN: "3g"}, {"memory": "32g", "memoryOverhead": "2g"}, 2048, 2048),
+        ({"spark.master": "spark://master"}, {"memory": "32g"}, 16384, 16384),
+    ],
+)
+def test_budget_of_a_32_gb_profile_beside_a_2_gb_default(
+    spark, spark_line, settings, requests, on_spark_4, on_spark_3
+):
+    resource, sizing = (
+        spark._jvm.org.apache.spark.resource,
+        spark._jvm.firesteel.spark.runtime.memory.BudgetSize,
+    )
+    conf = spark._jvm.org.apache.spark.SparkConf(False).set("spark.executor.memory", "2g")
+    for key, value in settings.items():
+        conf.set(key, value)
+    executors = resource.ExecutorResourceRequests()
+    for name, amount in requests.items():
+        getattr(executors, name)(amount)
+    sizing.addToOverhead(conf)
+    overhead = sizing.overheadOf(resource.ResourceProfileBuilder().require(executors).build(), conf)
+    sizing.setProfileOverhead(conf, overhead.get())
+    assert sizing.of(conf, 32768 * MIB).bytes() / MIB == (on_spark_3 if spark_line == "3.5" else on_spark_4)

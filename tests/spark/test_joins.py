@@ -295,3 +295,20 @@ def test_one_large_row_that_matches_many_is_repeated_in_small_batches(spark, tmp
         FROM parquet.`{copies}` copies JOIN parquet.`{docs}` docs USING (k)"""
     run(spark, query, native="Join")
     assert native_memory(spark).peakHeapBytes() - native_memory(spark).heapBytes() < 64 << 20
+
+
+@pytest.mark.parametrize("test", ["EXISTS", "NOT EXISTS", "a.k < 0 OR EXISTS"])
+@pytest.mark.parametrize(("key", "divisors"), [("b.k = a.k AND", [0] * 9 + [1]), ("", [1] + [0] * 9)])
+def test_a_search_of_a_broadcast_ends_where_sparks_does(spark, tmp_path, test, key, divisors):
+    """Spark searches a hash table from its last row, and a plain broadcast from its first."""
+    probe = write(tmp_path / "a.parquet", {"k": [1, 1], "x": [5, 6]})
+    for name, rows, fails in (("ends", divisors, False), ("fails", divisors[::-1], True)):
+        build = write(tmp_path / f"{name}.parquet", {"k": [1] * len(rows), "d": rows})
+        search = f"SELECT /*+ BROADCAST(b) */ 1 FROM parquet.`{build}` b WHERE {key} a.x / b.d > 1"
+        with conf(spark, {"spark.sql.ansi.enabled": True}):
+            assert_parity(
+                spark,
+                f"SELECT * FROM parquet.`{probe}` a WHERE {test} ({search})",
+                native="Join",
+                fails=fails,
+            )

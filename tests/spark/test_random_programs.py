@@ -6,6 +6,7 @@ A seed fixes a program and its settings. FIRESTEEL_SEEDS=17,500-599 chooses othe
 """
 
 import os
+import re
 import sys
 
 import pytest
@@ -65,11 +66,27 @@ def test_the_full_run_takes_every_step():
     assert {name for seed in range(FULL_SEEDS) for name in generate(seed).steps} == set(STEPS)
 
 
-@pytest.mark.full
-def test_programs_with_little_memory(tmp_path):
-    options = ["--seeds", "0-39", "--memory", "8m", "--rows", "30000"]
+def run_apart(folder, *options):
     command = [sys.executable, "-m", "support.random_programs", *options]
     env = {key: value for key, value in os.environ.items() if not key.startswith("PYSPARK_GATEWAY")}
     env["PYTHONPATH"] = str(support.ROOT / "tests")
-    result = run_with_descendants(command, tmp_path, env, timeout=3600, check=False)
+    result = run_with_descendants(command, folder, env, timeout=3600, check=False)
     assert result.returncode == 0, result.stdout + result.stderr[-4000:]
+    return result.stdout
+
+
+@pytest.mark.full
+def test_programs_with_little_memory(tmp_path):
+    run_apart(tmp_path, "--seeds", "0-39", "--memory", "8m", "--rows", "30000")
+
+
+@pytest.mark.full
+@pytest.mark.skipif(sys.platform != "linux", reason="it watches the JVM through /proc")
+@pytest.mark.parametrize(("budget", "seeds"), [("--memory", "40-79"), ("--off-heap", "80-119")])
+def test_programs_with_many_threads_stay_within_their_memory(tmp_path, budget, seeds):
+    heap_mb, budget_mb = 1024, 64
+    sizes = ["--heap", f"{heap_mb}m", budget, f"{budget_mb}m", "--threads", "16", "--rows", "60000"]
+    output = run_apart(tmp_path, "--seeds", seeds, *sizes)
+    resident, native = map(int, re.search(r"(\d+) MB resident, (\d+) MB native", output).groups())
+    assert resident <= 1.2 * (heap_mb + budget_mb)
+    assert native <= 1.2 * budget_mb

@@ -95,7 +95,7 @@ def test_ten_times_the_budget(tmp_path_factory):
         "spark.firesteel.memory": f"{budget // MIB}m",
         "spark.driver.extraJavaOptions": None,
     }
-    steps = f"[child.run_workloads(spark, {rows}), child.peak_rss(spark)]"
+    steps = f"[child.run_workloads(spark, {rows}), child.JvmProcess(spark).peak_bytes()]"
     work, peak = observe(tmp_path_factory, steps, settings)
     for name, seen in work.items():
         assert_right_and_spilled(name, seen, rows)

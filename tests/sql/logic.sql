@@ -25,7 +25,13 @@ SELECT n1, n2, b1 AND b2, b1 OR b2, NOT b1, b1 AND b2 AND n1 < n2, b1 OR n1 > 1 
   (n1, s1) IN ((1, 'a'), (2, 'a')), xs1 IN (array(0D), array(1D)),
   l1 IN (1, 2, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16), n1 IN (-4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, NULL),
   d1 IN (0D, double('NaN'), 2D, 3D, 4D, 5D, 6D, 7D, 8D, 9D, 10D, 11D, 12D, 13D),
-  s1 IN ('a', 'B', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j', 'k', 'l')
+  s1 IN ('a', 'B', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j', 'k', 'l'),
+  (n1, s1) IN ((1, 'a'), (2, ''), (int(NULL), 'a'), (0, string(NULL)), (3, 'é'), (-4, 'B'), (5, 'a'), (6, 'a'), (7, 'a'),
+    (8, 'a'), (9, 'a'), (10, 'a')),
+  (d1, b1) IN ((0D, true), (double('NaN'), false), (double(NULL), true), (1D, true), (2D, true), (3D, true), (4D, true),
+    (5D, true), (6D, true), (7D, true), (8D, true), (9D, true)),
+  xs1 IN (array(), array(0D), array(double('NaN')), array(1D, NULL), array(2D), array(3D), array(4D), array(5D),
+    array(6D), array(7D), array(8D), NULL)
 FROM pairs;
 
 SELECT n1, n2, if(b1, n1, n2), if(b1, t1, 9Y), if(b1, s1, 'x'), if(b1, 'x', 'y') = s1, if(n1 < n2, b1, b2),

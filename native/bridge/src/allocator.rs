@@ -59,6 +59,15 @@ fn ask_for_huge_pages(block: *mut u8, length: usize) {
     }
 }
 
+/// Returns free pages to the operating system. Only glibc needs to be told, and no setting of it changes.
+pub fn trim() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only blocks that are free, under the allocator's own locks.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 // SAFETY: every method returns what `System` returns for the same arguments.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {

@@ -4,6 +4,7 @@
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
+use firesteel_runtime::memory;
 use jni::objects::{JByteArray, JByteBuffer, JClass, JLongArray, JObject, JString};
 use jni::strings::JNIString;
 use jni::sys::{jint, jlong};
@@ -15,7 +16,7 @@ use crate::fragment::RunningFragment;
 use crate::guard::{self, guarded};
 use crate::handle::{Handed, Handle};
 use crate::host::JvmHost;
-use crate::{ALLOCATOR, cpu, java, logging};
+use crate::{ALLOCATOR, allocator, cpu, java, logging};
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_firesteel_shim_Natives_buildIdentity<'a>(
@@ -91,6 +92,30 @@ extern "system" fn Java_firesteel_shim_Natives_releaseSharedTable(env: EnvUnowne
 }
 
 #[unsafe(no_mangle)]
+extern "system" fn Java_firesteel_shim_Natives_spillableBytes(
+    env: EnvUnowned,
+    _: JClass,
+    task: jlong,
+) -> jlong {
+    guarded(env, |_| Ok(memory::spillable_bytes(task as u64) as jlong))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_firesteel_shim_Natives_spill(
+    env: EnvUnowned,
+    _: JClass,
+    task: jlong,
+    bytes: jlong,
+) -> jlong {
+    guarded(env, |_| Ok(memory::spill(task as u64, bytes.max(0) as u64) as jlong))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_firesteel_shim_Natives_trim(_: EnvUnowned, _: JClass) {
+    allocator::trim();
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "system" fn Java_firesteel_shim_Natives_close(
     env: EnvUnowned,
     _: JClass,
@@ -132,7 +157,7 @@ unsafe extern "system" fn Java_firesteel_shim_Natives_view<'a>(
 extern "system" fn Java_firesteel_shim_Natives_memory<'a>(env: EnvUnowned<'a>, _: JClass) -> JLongArray<'a> {
     guarded(env, |env| {
         let counters = [
-            firesteel_runtime::memory::reserved_bytes() as jlong,
+            memory::reserved_bytes() as jlong,
             ALLOCATOR.live_bytes() as jlong,
             ALLOCATOR.peak_bytes() as jlong,
             RunningFragment::live().load(Relaxed) as jlong,

@@ -166,8 +166,8 @@ impl Inputs for JvmHost {
         })
     }
 
-    fn keep_shared_table(&self, id: u64, bytes: u64) -> Result<bool> {
-        let arguments = [JValue::Long(id as i64), long(bytes)];
+    fn keep_shared_table(&self, id: u64, bytes: i64) -> Result<bool> {
+        let arguments = [JValue::Long(id as i64), JValue::Long(bytes)];
         // SAFETY: `boolean keepSharedTable(long, long)`
         self.call(|env, methods| unsafe { self.ask(env, methods.keep_shared_table, BOOLEAN, arguments) }?.z())
     }

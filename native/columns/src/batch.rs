@@ -4,18 +4,27 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef, BooleanArray, DictionaryArray, Int32Array, NullArray, UInt32Array};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, DictionaryArray, Int32Array, NullArray, UInt32Array, new_null_array,
+};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
 use arrow_select::filter::FilterBuilder;
+use arrow_select::interleave::interleave;
 use arrow_select::take::take;
 use firesteel_plan::Result;
 
+use crate::{RowSizes, array_bytes};
+
 /// Some rows, column by column.
 ///
-/// A column has its field's [`arrow_type`](firesteel_plan::Field::arrow_type), with two exceptions. A string
-/// column may be dictionary-encoded in any batch. A column that no later operator reads may be of
-/// the null type, in every batch. The value under a NULL is arbitrary.
+/// A column has its field's [`arrow_type`](firesteel_plan::Field::arrow_type), with these exceptions:
+///
+/// - A string column may be dictionary-encoded in any batch.
+/// - So may an array, map or struct, where large values repeat: see [`crate::references`].
+/// - A column that no later operator reads may be of the null type, in every batch.
+///
+/// The value under a NULL is arbitrary.
 #[derive(Clone, Debug)]
 pub struct Batch {
     /// Possibly none.
@@ -27,9 +36,20 @@ pub struct Batch {
 /// The array without its dictionary encoding, if it has one.
 pub fn flatten(array: &ArrayRef) -> Result<ArrayRef> {
     match array.as_dictionary_opt::<Int32Type>() {
+        Some(dictionary) if dictionary.values().data_type().is_nested() => copy_entries(dictionary),
         Some(dictionary) => Ok(take(dictionary.values(), dictionary.keys(), None)?),
         None => Ok(Arc::clone(array)),
     }
+}
+
+/// Arrow's `take` makes room for entries of the average size, however small the chosen ones are.
+fn copy_entries(dictionary: &DictionaryArray<Int32Type>) -> Result<ArrayRef> {
+    let (keys, entries) = (dictionary.keys(), dictionary.values());
+    if array_bytes(entries) / entries.len().max(1) * keys.len() <= 4 * Batch::TARGET_BYTES {
+        return Ok(take(entries, keys, None)?);
+    }
+    let picks: Vec<_> = keys.iter().map(|key| key.map_or((1, 0), |key| (0, key as usize))).collect();
+    Ok(interleave(&[entries, &new_null_array(entries.data_type(), 1)], &picks)?)
 }
 
 /// Whether the entries of two dictionaries are the same memory.
@@ -38,40 +58,11 @@ pub fn is_same_dictionary(one: &dyn Array, other: &dyn Array) -> bool {
     one.offsets().ptr_eq(other.offsets()) && one.values().ptr_eq(other.values())
 }
 
-/// About how large a flat copy of the array's rows would be. It may share larger buffers.
-pub fn array_bytes(array: &dyn Array) -> usize {
-    let spanned = |offsets: &[i32]| (offsets[0] as usize, (offsets[offsets.len() - 1] - offsets[0]) as usize);
-    let values = match array.data_type() {
-        DataType::Null => return 0,
-        DataType::Binary => spanned(array.as_binary::<i32>().value_offsets()).1,
-        DataType::Dictionary(..) => {
-            let dictionary = array.as_dictionary::<Int32Type>();
-            let offsets = dictionary.values().as_binary::<i32>().value_offsets();
-            let length = |&key: &i32| {
-                offsets.get(key as usize..).and_then(<[_]>::first_chunk).map_or(0, |[start, end]| end - start)
-            };
-            dictionary.keys().values().iter().map(|key| length(key) as usize).sum()
-        }
-        DataType::List(_) => {
-            let (start, length) = spanned(array.as_list::<i32>().value_offsets());
-            array_bytes(&array.as_list::<i32>().values().slice(start, length))
-        }
-        DataType::Map(..) => {
-            let (start, length) = spanned(array.as_map().value_offsets());
-            array_bytes(&array.as_map().entries().slice(start, length))
-        }
-        DataType::Struct(_) => {
-            return array.as_struct().columns().iter().map(|column| array_bytes(column)).sum();
-        }
-        other => return array.len() * other.primitive_width().unwrap_or(1),
-    };
-    values + 4 * array.len()
-}
-
 impl Batch {
     /// Operators make batches of at most about this many rows.
     pub const TARGET_ROWS: usize = 8192;
-    /// Operators make batches of at most about this many bytes, unless one row is larger.
+    /// Operators make batches of at most about this many bytes, unless one row is larger. Fewer
+    /// if memory is short.
     pub const TARGET_BYTES: usize = 8 << 20;
 
     /// The sum of [`array_bytes`].
@@ -82,6 +73,16 @@ impl Batch {
     /// `rows` rows from `start` on, without a copy.
     pub fn slice(&self, start: usize, rows: usize) -> Self {
         Self { columns: self.columns.iter().map(|column| column.slice(start, rows)).collect(), rows }
+    }
+
+    /// Slices that take about `max_bytes` each when flat, or have one row.
+    pub fn pieces(self, max_bytes: usize) -> impl Iterator<Item = Self> {
+        let (sizes, mut start) = (RowSizes::bounding(&self), 0);
+        std::iter::from_fn(move || {
+            let (rows, _) = sizes.first_that_fit(start..self.rows.min(start + Self::TARGET_ROWS), max_bytes);
+            start += rows;
+            (rows > 0).then(|| self.slice(start - rows, rows))
+        })
     }
 
     /// The rows whose bit is set.

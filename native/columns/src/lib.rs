@@ -1,5 +1,6 @@
 //! Batches, and what operators share to hash, order, size and convert their rows.
 
+mod array_sizes;
 mod batch;
 pub mod bits;
 mod floats;
@@ -7,6 +8,7 @@ mod key_set;
 mod literal;
 pub mod murmur3;
 pub mod primitive;
+pub mod references;
 mod row_sizes;
 pub mod sort_key;
 #[cfg(test)]
@@ -15,7 +17,8 @@ mod test_data;
 mod tests;
 pub mod unsafe_row;
 
-pub use batch::{Batch, array_bytes, flatten, is_same_dictionary, repeat};
+pub use array_sizes::{array_bytes, flat_bytes_bound, own_bytes};
+pub use batch::{Batch, flatten, is_same_dictionary, repeat};
 pub use floats::{NAN_RANK, SqlOrd, float_of_rank, float_rank, normalize_f32, normalize_f64};
 pub use key_set::KeySet;
 pub use literal::{decimal_from_be_bytes, literal_array};

@@ -8,6 +8,8 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
 use crate::Batch;
+use crate::array_sizes::range_bytes;
+use crate::references::{LARGE_BYTES, as_references};
 use crate::unsafe_row::{inline_width, null_bits_size};
 
 /// Sizes as `UnsafeRow`s, which is what the thresholds of adaptive execution are meant for. They are
@@ -33,11 +35,16 @@ impl RowSizes {
     pub fn bounding(batch: &Batch) -> Self {
         let exact = Self::new(&batch.columns, batch.rows);
         match exact.variable.iter().max() {
-            Some(&largest) if largest <= Batch::TARGET_BYTES / Batch::TARGET_ROWS => {
+            Some(&largest) if largest <= LARGE_BYTES => {
                 Self { fixed: exact.fixed + largest, variable: Vec::new() }
             }
             _ => exact,
         }
+    }
+
+    /// Whether [`Self::bounding`] would count some row of `column` as large.
+    pub fn has_large_value(column: &ArrayRef) -> bool {
+        Self::new(std::slice::from_ref(column), column.len()).variable.iter().any(|&size| size > LARGE_BYTES)
     }
 
     /// What every row takes at least.
@@ -87,6 +94,12 @@ fn is_variable(data_type: &DataType) -> bool {
 /// blocks carry it.
 fn add_variable_sizes(array: &dyn Array, sizes: &mut [usize]) {
     let padded = |ends: &[i32]| ((ends[1] - ends[0]) as usize).next_multiple_of(8);
+    if let Some(references) = as_references(array) {
+        for (size, key) in sizes.iter_mut().zip(references.keys()) {
+            *size += key.map_or(0, |key| range_bytes(references.values(), key as usize..key as usize + 1));
+        }
+        return;
+    }
     match array.data_type() {
         DataType::Decimal128(..) => sizes.iter_mut().for_each(|size| *size += 16),
         DataType::Binary => {
@@ -131,10 +144,12 @@ fn add_array_sizes(arrays: &dyn Array, offsets: &[i32], items: &dyn Array, sizes
         8 + null_bits_size(count) + (count * stride).next_multiple_of(8)
     });
     if is_variable(items.data_type()) {
-        let mut item_sizes = vec![0; items.len()];
-        add_variable_sizes(items, &mut item_sizes);
+        // A slice of arrays still has all the items.
+        let first = offsets[0] as usize;
+        let mut item_sizes = vec![0; offsets[offsets.len() - 1] as usize - first];
+        add_variable_sizes(&items.slice(first, item_sizes.len()), &mut item_sizes);
         for (size, ends) in sizes.iter_mut().zip(offsets.windows(2)) {
-            *size += item_sizes[ends[0] as usize..ends[1] as usize].iter().sum::<usize>();
+            *size += item_sizes[ends[0] as usize - first..ends[1] as usize - first].iter().sum::<usize>();
         }
     }
 }

@@ -6,6 +6,7 @@ use firesteel_plan::operator::Kind;
 use firesteel_plan::{self as plan, Result};
 
 use crate::context::Context;
+use crate::flat::Flat;
 use crate::metered::Metered;
 use crate::operator::BoxedOperator;
 use crate::operators::aggregate::Aggregate;
@@ -27,11 +28,13 @@ use crate::plan_columns::{malformed, output_fields, output_types, sort_exprs, wi
 pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>) -> Result<BoxedOperator> {
     let only_input = || plan.inputs.first().ok_or_else(|| malformed("operator"));
     let input = |columns: Vec<bool>| operator(only_input()?, columns, context);
-    let built: BoxedOperator = match plan.kind.as_ref().ok_or_else(|| malformed("operator"))? {
+    let flat_input = |columns: Vec<bool>| flat_operator(only_input()?, columns, context);
+    let kind = plan.kind.as_ref().ok_or_else(|| malformed("operator"))?;
+    let built: BoxedOperator = match kind {
         Kind::Scan(scan) => Box::new(Scan::new(scan, context)?),
         Kind::Survey(survey) => Box::new(Survey::new(survey, context)),
         Kind::ArrowStream(stream) => {
-            Box::new(ArrowStream::new(stream, input(all_columns(only_input()?))?, context))
+            Box::new(ArrowStream::new(stream, flat_input(all_columns(only_input()?))?, context))
         }
         Kind::Input(source) => Box::new(Input::new(source, output_types(plan)?, context)),
         Kind::Filter(filter) => {
@@ -50,7 +53,7 @@ pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>
         }
         Kind::Limit(limit) => Box::new(Limit::new(limit, input(needed)?)),
         Kind::Sort(sort) => {
-            let input = input(with_columns_of(needed.clone(), &sort_exprs(&sort.keys))?)?;
+            let input = flat_input(with_columns_of(needed.clone(), &sort_exprs(&sort.keys))?)?;
             Box::new(Sort::new(sort, input, output_types(plan)?, needed, context)?)
         }
         Kind::Aggregate(aggregate) => {
@@ -63,10 +66,16 @@ pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>
         Kind::Join(join) => build_join(join, &plan.inputs, needed, context)?,
         Kind::KeyFilter(filter) => build_key_filter(filter, &plan.inputs, needed, context)?,
         Kind::Partition(partition) => {
-            Box::new(Partition::new(partition, input(all_columns(only_input()?))?, context)?)
+            Box::new(Partition::new(partition, flat_input(all_columns(only_input()?))?, context)?)
         }
     };
-    Ok(Box::new(Metered::new(built, plan.id, context)))
+    let makes_output = !matches!(kind, Kind::Scan(_) | Kind::Limit(_) | Kind::KeyFilter(_));
+    Ok(Box::new(Metered::new(built, plan.id, makes_output, context)))
+}
+
+/// As [`operator`], for the input of one that copies its rows.
+fn flat_operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>) -> Result<BoxedOperator> {
+    Ok(Flat::of(operator(plan, needed.clone(), context)?, needed, context))
 }
 
 fn build_join(
@@ -78,7 +87,7 @@ fn build_join(
     let [left, right] = inputs else { return Err(malformed("join")) };
     let spec = JoinSpec::new(join, output_types(left)?, output_types(right)?, needed, context)?;
     let (build, probe) = if join.builds_left { (left, right) } else { (right, left) };
-    let build = operator(build, spec.build.used.clone(), context)?;
+    let build = flat_operator(build, spec.build.used.clone(), context)?;
     let probe = operator(probe, spec.probe.used.clone(), context)?;
     Ok(Box::new(Join::new(join, spec, build, probe, context)))
 }

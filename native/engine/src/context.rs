@@ -2,13 +2,26 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use firesteel_plan::{Fragment, Metrics, OperatorMetrics};
+use firesteel_columns::Batch;
+use firesteel_plan::{Fragment, Metrics, Operator, OperatorMetrics};
 use firesteel_runtime::host::{Evaluator, Host};
 use firesteel_runtime::memory::Pool;
+
+use crate::plan_columns::output_fields;
+
+const MIN_BATCH_BYTES: usize = 32 << 10;
+/// With less for each column, the arrays' own costs outweigh their values.
+pub const MIN_COLUMN_BYTES: usize = 512;
 
 pub struct Context {
     pub host: Arc<dyn Host>,
     pub pool: Arc<Pool>,
+    /// The scan's own, in which it sets aside what a row group needs.
+    pub scan_pool: Arc<Pool>,
+    /// Operators make batches of at most about this size, unless one row is larger.
+    pub batch_bytes: usize,
+    /// State of less than this size is not worth spilling.
+    pub min_spill_bytes: usize,
     pub partition: u32,
     pub encrypts_spills: bool,
     totals: Mutex<Totals>,
@@ -29,14 +42,30 @@ pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Context {
     pub fn new(plan: &Fragment, host: Arc<dyn Host>) -> Self {
-        let pool = Pool::new(host.clone());
+        let limits = plan.memory.unwrap_or_default();
+        let pool = Pool::new(host.clone(), limits);
+        let limited = plan.root.as_ref().filter(|_| limits.share_bytes > 0);
+        let batch_bytes = limited.map(|root| batch_bytes(root, limits.share_bytes as usize));
         Self {
             host,
+            scan_pool: pool.sibling(),
+            batch_bytes: batch_bytes.unwrap_or(Batch::TARGET_BYTES),
+            min_spill_bytes: batch_bytes.unwrap_or(pool.step()),
             pool,
             partition: plan.partition,
             encrypts_spills: plan.encrypt_spills,
             totals: Mutex::default(),
         }
+    }
+
+    /// How many rows of about `row_bytes` make a batch.
+    pub fn rows_per_batch(&self, row_bytes: usize) -> usize {
+        (self.batch_bytes / row_bytes.max(1)).clamp(1, Batch::TARGET_ROWS)
+    }
+
+    /// What expressions may make of one batch.
+    pub fn expression_bytes(&self) -> usize {
+        2 * self.batch_bytes
     }
 
     pub fn spark(&self) -> Arc<dyn Evaluator> {
@@ -46,4 +75,16 @@ impl Context {
     pub fn totals(&self) -> MutexGuard<'_, Totals> {
         lock(&self.totals)
     }
+}
+
+/// The size at which all operators can hold a batch or two within half of the task's share.
+fn batch_bytes(root: &Operator, share_bytes: usize) -> usize {
+    let (mut to_visit, mut operators, mut widest) = (vec![root], 0, 0);
+    while let Some(operator) = to_visit.pop() {
+        operators += 1;
+        widest = widest.max(output_fields(operator).len());
+        to_visit.extend(&operator.inputs);
+    }
+    let least = MIN_BATCH_BYTES.max(widest * MIN_COLUMN_BYTES);
+    (share_bytes / (4 + 2 * operators)).max(least).min(Batch::TARGET_BYTES)
 }

@@ -3,8 +3,10 @@
 //! An [`Execution`] pulls batches through a tree of `Operator`s, on the caller's thread.
 
 mod build;
+mod chain;
 mod context;
 mod evaluated;
+mod flat;
 mod key_table;
 mod metered;
 mod operator;
@@ -63,6 +65,7 @@ impl Execution {
         let Some(Batch { columns, rows }) = self.root.as_mut().map_or(Ok(None), |root| root.next())? else {
             self.root = None;
             self.context.pool.trim();
+            self.context.scan_pool.trim();
             return Ok(None);
         };
         let types = self.schema.fields().iter().map(|field| field.data_type());
@@ -77,7 +80,8 @@ impl Execution {
 
     /// The scan's totals so far, and the peak memory of all operators.
     pub fn metrics(&self) -> Metrics {
-        Metrics { peak_memory_bytes: self.context.pool.peak_bytes(), ..self.context.totals().scan }
+        let peak_memory_bytes = self.context.pool.peak_bytes() + self.context.scan_pool.peak_bytes();
+        Metrics { peak_memory_bytes, ..self.context.totals().scan }
     }
 
     /// Each operator's totals so far.

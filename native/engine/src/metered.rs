@@ -3,25 +3,38 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use firesteel_columns::Batch;
+use firesteel_columns::{Batch, own_bytes};
 use firesteel_plan::Result;
 use firesteel_plan::operator_metrics::Entry;
+use firesteel_runtime::memory::Reservation;
 
 use crate::context::Context;
 use crate::operator::{BoxedOperator, LazyKeySet, Operator};
 
-/// Counts an operator's rows and time, and frees it at its end.
+/// Counts an operator's rows and time, accounts its output, and frees it at its end.
 pub struct Metered {
     inner: Option<BoxedOperator>,
     entry: usize,
+    /// For the last batch, and so for the next while that is made.
+    output: Reservation,
+    max_output_bytes: usize,
     context: Arc<Context>,
 }
 
 impl Metered {
-    pub fn new(inner: BoxedOperator, id: u32, context: &Arc<Context>) -> Self {
+    /// Without `makes_output`, the operator accounts its batches itself, or passes on those of its input.
+    pub fn new(inner: BoxedOperator, id: u32, makes_output: bool, context: &Arc<Context>) -> Self {
+        // Only a single row can be larger. Spark sets no limit on that, so it must not fail here.
+        let max_output_bytes = if makes_output { context.pool.limits().share_bytes as usize / 4 } else { 0 };
         let entries = &mut context.totals().operators.operators;
         entries.push(Entry { id, ..Entry::default() });
-        Self { inner: Some(inner), entry: entries.len() - 1, context: Arc::clone(context) }
+        Self {
+            inner: Some(inner),
+            entry: entries.len() - 1,
+            output: context.pool.reservation(),
+            max_output_bytes,
+            context: Arc::clone(context),
+        }
     }
 }
 
@@ -33,6 +46,10 @@ impl Operator for Metered {
         if batch.is_none() {
             self.inner = None;
         }
+        let columns = batch.iter().flat_map(|batch| &batch.columns);
+        let bytes = columns.map(|column| own_bytes(column)).sum::<usize>().min(self.max_output_bytes);
+        self.output.shrink_to(bytes);
+        self.output.grow_to(bytes)?;
         let mut totals = self.context.totals();
         let own = (start.elapsed().as_nanos() as u64).saturating_sub(totals.nanoseconds - claimed);
         totals.nanoseconds += own;

@@ -18,8 +18,3 @@ pub type BoxedOperator = Box<dyn Operator>;
 
 /// Gives the keys of a join's build side, if they are integers. The set is made only if a scan asks.
 pub type LazyKeySet<'a> = &'a dyn Fn() -> Option<Arc<KeySet>>;
-
-/// How many rows of about `row_bytes` make a batch.
-pub fn rows_per_batch(row_bytes: usize) -> usize {
-    (Batch::TARGET_BYTES / row_bytes.max(1)).clamp(1, Batch::TARGET_ROWS)
-}

@@ -63,3 +63,39 @@ pub fn shared_table<T: Any + Send + Sync>(
     }
     built
 }
+
+/// What the executor is charged for a table that is being built. Dropping it takes the charge back.
+pub struct Charge<'a> {
+    id: u64,
+    bytes: usize,
+    context: &'a Context,
+}
+
+impl<'a> Charge<'a> {
+    pub fn new(id: u64, context: &'a Context) -> Self {
+        Self { id, bytes: 0, context }
+    }
+
+    /// Makes it `bytes`, unless the executor has no room for that.
+    pub fn set(&mut self, bytes: usize) -> Result<bool> {
+        let has_room = self.context.host.keep_shared_table(self.id, bytes as i64 - self.bytes as i64)?;
+        self.bytes = if has_room { bytes } else { self.bytes };
+        Ok(has_room)
+    }
+
+    /// Leaves the finished table's `bytes` charged until it is released, if there is room for them.
+    pub fn settle(mut self, bytes: usize) -> Result<bool> {
+        let has_room = self.set(bytes)?;
+        self.bytes = if has_room { 0 } else { self.bytes };
+        Ok(has_room)
+    }
+}
+
+impl Drop for Charge<'_> {
+    fn drop(&mut self) {
+        if self.bytes > 0 {
+            // If this fails, the host takes the charge back when it releases the table.
+            let _ = self.set(0);
+        }
+    }
+}

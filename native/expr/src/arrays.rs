@@ -62,6 +62,10 @@ pub fn relabel(array: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
     let nulls = array.nulls().cloned();
     Ok(match (array.data_type(), data_type) {
         (DataType::Null, _) => arrow_array::new_null_array(data_type, array.len()),
+        (DataType::Dictionary(..), _) => {
+            let dictionary = array.as_any_dictionary();
+            dictionary.with_values(relabel(dictionary.values(), data_type)?)
+        }
         (DataType::List(_), DataType::List(element)) => {
             let list = array.as_list::<i32>();
             let values = relabel(list.values(), element.data_type())?;

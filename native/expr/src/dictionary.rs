@@ -9,6 +9,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::take::take;
 use firesteel_columns::is_same_dictionary;
+use firesteel_columns::references::{positions_of, take_by_reference};
 use firesteel_plan::Result;
 
 use crate::loops;
@@ -83,6 +84,7 @@ fn look_up(results: &ArrayRef, column: &DictionaryArray<Int32Type>) -> Result<Ar
             let nulls = NullBuffer::union(nulls.as_ref(), keys.nulls());
             Arc::new(BooleanArray::new(look_up_bits(results.as_boolean().values(), keys), nulls))
         }
+        other if other.is_nested() => take_by_reference(results, &positions_of(column))?,
         _ => take(results, keys, None)?,
     })
 }

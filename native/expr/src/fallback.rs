@@ -5,16 +5,19 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
 use arrow_select::interleave::interleave;
-use firesteel_columns::literal_array;
+use firesteel_columns::{array_bytes, literal_array};
 use firesteel_plan::literal::Value as Constant;
 use firesteel_plan::{DeferredRows, FailureKind, Literal, Literals, Result};
 use firesteel_runtime::host::Evaluator;
 
 use crate::arrays::{malformed, native};
+use crate::room::Room;
 use crate::value::Value;
 
 /// Bounds the size of a message, and the work done before an error.
 const ROWS_PER_CALL: usize = 256;
+/// Of the arguments as Arrow values. As a message, the elements of arrays take several times that.
+const BYTES_PER_CALL: usize = 256 << 10;
 
 /// `computed`, with Spark's answers in the `fallback` rows.
 pub fn resolve(
@@ -23,12 +26,15 @@ pub fn resolve(
     arguments: &[Value],
     computed: &ArrayRef,
     fallback: &BooleanBuffer,
+    mut room: Room,
 ) -> Result<ArrayRef> {
     let mut sources = vec![ArrayRef::clone(computed)];
     let mut picks: Vec<_> = (0..computed.len()).map(|row| (0, row)).collect();
     let values_of =
         |&row: &usize| list(arguments.iter().map(|value| literal(&value.array, value.index(row))));
-    for rows in fallback.set_indices().collect::<Vec<_>>().chunks(ROWS_PER_CALL) {
+    let row_bytes: usize = arguments.iter().map(|value| array_bytes(&value.array) / value.array.len()).sum();
+    let rows_per_call = (BYTES_PER_CALL / row_bytes.max(1)).clamp(1, ROWS_PER_CALL);
+    for rows in fallback.set_indices().collect::<Vec<_>>().chunks(rows_per_call) {
         let request = DeferredRows { host_id, rows: rows.iter().map(values_of).collect::<Result<_>>()? };
         let answers = spark.evaluate(&request)?;
         if answers.len() != rows.len() {
@@ -36,7 +42,9 @@ pub fn resolve(
         }
         for (&row, answer) in rows.iter().zip(answers) {
             picks[row] = (sources.len(), 0);
-            sources.push(literal_array(&answer, computed.data_type())?);
+            let answer = literal_array(&answer, computed.data_type())?;
+            room = room.after(array_bytes(&answer))?;
+            sources.push(answer);
         }
     }
     Ok(interleave(&sources.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &picks)?)

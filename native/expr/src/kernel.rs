@@ -8,10 +8,12 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BooleanArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
+use firesteel_columns::array_bytes;
 use firesteel_plan::{EvalMode, Expr, Field, Result, expr, literal};
 
 use crate::arrays::{Native, from_native, malformed, with_nulls};
 use crate::loops::Flagged;
+use crate::room::Room;
 use crate::value::Value;
 
 /// A call, as the plan describes it.
@@ -70,16 +72,24 @@ impl<'a> Signature<'a> {
 
 /// A kernel's input. It has at least one row, and only one if all values are scalars.
 pub struct Arguments<'a> {
-    /// Without dictionaries or narrow decimals, unless the function asks for them.
+    /// Without dictionaries, references or narrow decimals, unless the function asks for them.
     pub values: &'a [Value],
     pub rows: usize,
     /// The rows whose result matters. The others become NULL afterwards, and may hold any value.
     pub wanted: Option<NullBuffer>,
     /// The result's type.
     pub data_type: &'a DataType,
+    /// A kernel whose result can be far larger than its columns checks this first.
+    pub room: Room,
 }
 
 impl Arguments<'_> {
+    /// Fails unless there is room to copy each scalar argument for every row.
+    pub fn check_room_for_scalars(&self) -> Result<()> {
+        let scalars = self.values.iter().filter(|value| value.is_scalar);
+        self.room.after(self.rows * scalars.map(|value| array_bytes(&value.array)).sum::<usize>()).map(drop)
+    }
+
     /// The result, from its storage.
     pub fn output<T: Native>(&self, values: Vec<T>) -> Result<Output> {
         from_native(values, self.data_type).map(Output::from)
@@ -162,6 +172,7 @@ pub struct Function {
     pub is_costly: bool,
     pub takes_narrow: bool,
     pub takes_dictionaries: bool,
+    pub takes_references: bool,
 }
 
 impl Function {
@@ -180,6 +191,7 @@ impl Function {
             is_costly: false,
             takes_narrow: false,
             takes_dictionaries: false,
+            takes_references: false,
         }
     }
 
@@ -198,8 +210,13 @@ impl Function {
         Self { takes_narrow: true, ..self }
     }
 
-    /// The kernel accepts dictionary-encoded strings.
+    /// The kernel accepts any dictionary.
     pub fn taking_dictionaries(self) -> Self {
         Self { takes_dictionaries: true, ..self }
+    }
+
+    /// The kernel accepts [references](firesteel_columns::references), and reads them by [`Value::entries`].
+    pub fn taking_references(self) -> Self {
+        Self { takes_references: true, ..self }
     }
 }

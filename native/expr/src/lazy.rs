@@ -24,6 +24,7 @@ use once_cell::unsync::OnceCell;
 use crate::Projection;
 use crate::arrays::malformed;
 use crate::program::{NodeId, Program};
+use crate::room::Room;
 
 /// Computes lazy columns.
 pub struct LazyProjection {
@@ -39,15 +40,23 @@ impl LazyProjection {
         Ok(Self { program, columns: roots.into_iter().zip(formats).collect() })
     }
 
+    /// See [`Projection::within`].
+    pub fn within(mut self, bytes: usize) -> Self {
+        self.program.room = Room::new(bytes);
+        self
+    }
+
     /// The values and the marks of each column, in turn.
     pub fn evaluate(&mut self, batch: &Batch) -> Result<Vec<ArrayRef>> {
         let mut run = self.program.run(batch);
         let mut arrays = Vec::new();
         for (root, format) in &self.columns {
             let (value, pending) = run.evaluate_lazily(*root)?;
-            arrays.push(value.widen(run.data_type(*root)).into_column(batch.rows)?);
+            let value = value.widen(run.data_type(*root));
+            run.room = run.room.after(value.bytes_as_column(batch.rows))?;
+            arrays.push(value.into_column_by_reference(batch.rows)?);
             arrays.push(match pending {
-                Some(pending) => format.encode(batch, &pending)?,
+                Some(pending) => format.encode(batch, &pending, &mut run.room)?,
                 None => new_null_array(&DataType::Binary, batch.rows),
             });
         }
@@ -69,25 +78,27 @@ impl PendingRows {
         Ok(Self { definition: definition.clone(), compiled: OnceCell::new() })
     }
 
-    /// `values`, with the `wanted` rows computed from their `marks`.
+    /// The flat `values`, with the `wanted` rows computed from their `marks`.
     pub fn compute(
         &self,
         values: &ArrayRef,
         marks: &ArrayRef,
         wanted: &BooleanBuffer,
         spark: &Arc<dyn Evaluator>,
+        mut room: Room,
     ) -> Result<ArrayRef> {
         let (projection, format) = self.compiled.get_or_try_init(|| -> Result<_> {
             let projection = Projection::compile(std::slice::from_ref(&self.definition), Arc::clone(spark))?;
             Ok((RefCell::new(projection), MarkFormat::of(&self.definition)?))
         })?;
-        let inputs = format.decode(flatten(marks)?.as_binary(), wanted)?;
+        let inputs = format.decode(room.flatten(marks)?.as_binary(), wanted)?;
+        projection.borrow_mut().program.room = room;
         let computed = flatten(&projection.borrow_mut().evaluate(&inputs)?[0])?;
         let mut picks: Vec<_> = (0..values.len()).map(|row| (0, row)).collect();
         for (position, row) in wanted.set_indices().enumerate() {
             picks[row] = (1, position);
         }
-        Ok(interleave(&[&flatten(values)?, &computed], &picks)?)
+        Ok(interleave(&[values, &computed], &picks)?)
     }
 }
 
@@ -118,14 +129,16 @@ impl MarkFormat {
         })
     }
 
-    fn encode(&self, batch: &Batch, pending: &BooleanBuffer) -> Result<ArrayRef> {
+    fn encode(&self, batch: &Batch, pending: &BooleanBuffer, room: &mut Room) -> Result<ArrayRef> {
         if self.positions.is_empty() {
             return Ok(Arc::new(
                 pending.iter().map(|is_pending| is_pending.then_some(b"")).collect::<BinaryArray>(),
             ));
         }
         let columns = self.positions.iter().map(|&position| Arc::clone(&batch.columns[position])).collect();
-        let inputs = Batch { columns, rows: batch.rows }.filter(pending)?.flatten()?;
+        let inputs = Batch { columns, rows: batch.rows }.filter(pending)?;
+        *room = room.after(inputs.bytes())?;
+        let inputs = inputs.flatten()?;
         let rows = self.converter.convert_columns(&inputs.columns)?.try_into_binary()?;
         let mut lengths = rows.offsets().lengths();
         let spread =

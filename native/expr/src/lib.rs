@@ -15,6 +15,7 @@ mod program;
 #[cfg(test)]
 mod program_tests;
 pub mod registry;
+mod room;
 mod rows;
 mod scalar;
 mod self_test;
@@ -24,13 +25,16 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
-use firesteel_columns::Batch;
+use arrow_schema::DataType;
+use firesteel_columns::{Batch, flat_bytes_bound, references};
 use firesteel_plan::{Expr, Result};
 use firesteel_runtime::host::Evaluator;
 
 pub use crate::lazy::LazyProjection;
 use crate::program::{NodeId, Program};
+use crate::room::Room;
 pub use crate::self_test::self_test;
+use crate::value::Value;
 
 /// Several expressions over one input. Equal subexpressions are computed once.
 pub struct Projection {
@@ -45,7 +49,14 @@ impl Projection {
         Ok(Self { program, roots })
     }
 
-    /// One column for each expression. A computed dictionary may have equal entries.
+    /// Makes evaluation fail if it would allocate over `bytes`, unless the batch has a single row. The
+    /// caller then tries fewer rows.
+    pub fn within(mut self, bytes: usize) -> Self {
+        self.program.room = Room::new(bytes);
+        self
+    }
+
+    /// One column for each expression, without references. A computed dictionary may have equal entries.
     pub fn evaluate(&mut self, batch: &Batch) -> Result<Vec<ArrayRef>> {
         self.columns(batch, true)
     }
@@ -55,14 +66,61 @@ impl Projection {
         self.columns(batch, false)
     }
 
-    fn columns(&mut self, batch: &Batch, widens: bool) -> Result<Vec<ArrayRef>> {
+    /// The results, for an operator that outputs them. Large values that rows share are not copied.
+    pub fn evaluate_by_reference(&mut self, batch: &Batch) -> Result<Batch> {
+        let (values, room) = self.values(batch, true)?;
+        Computed::new(values, batch.rows, room)?.into_batch()
+    }
+
+    /// The same, as `groups` batches of equal width, which are to be output one at a time.
+    pub fn evaluate_groups(&mut self, batch: &Batch, groups: usize) -> Result<Vec<Computed>> {
+        let (values, room) = self.values(batch, true)?;
+        let width = values.len() / groups.max(1);
+        let mut values = values.into_iter();
+        (0..groups).map(|_| Computed::new(values.by_ref().take(width).collect(), batch.rows, room)).collect()
+    }
+
+    fn values(&mut self, batch: &Batch, widens: bool) -> Result<(Vec<Value>, Room)> {
         let mut run = self.program.run(batch);
-        let column = |&root: &NodeId| {
+        let value = |&root: &NodeId| {
             let value = run.evaluate(root, None)?;
-            let value = if widens { value.widen(run.data_type(root)) } else { value };
-            value.into_column(batch.rows)
+            Ok(if widens { value.widen(run.data_type(root)) } else { value })
         };
-        self.roots.iter().map(column).collect()
+        let values = self.roots.iter().map(value).collect::<Result<_>>()?;
+        Ok((values, run.room))
+    }
+
+    fn columns(&mut self, batch: &Batch, widens: bool) -> Result<Vec<ArrayRef>> {
+        let (values, mut room) = self.values(batch, widens)?;
+        let column = |value: Value| {
+            room = room.after(value.bytes_as_column(batch.rows))?;
+            let column = value.into_column_by_reference(batch.rows)?;
+            // The caller may flatten it.
+            if matches!(column.data_type(), DataType::Dictionary(..)) {
+                room = room.after(flat_bytes_bound(&column))?;
+            }
+            references::resolve(&column)
+        };
+        values.into_iter().map(column).collect()
+    }
+}
+
+/// A batch whose constants take no memory yet.
+pub struct Computed {
+    values: Vec<Value>,
+    rows: usize,
+}
+
+impl Computed {
+    fn new(values: Vec<Value>, rows: usize, room: Room) -> Result<Self> {
+        room.after(values.iter().map(|value| value.bytes_as_column(rows)).sum())?;
+        Ok(Self { values, rows })
+    }
+
+    /// Its columns may hold references.
+    pub fn into_batch(self) -> Result<Batch> {
+        let columns = self.values.into_iter().map(|value| value.into_column_by_reference(self.rows));
+        Ok(Batch { columns: columns.collect::<Result<_>>()?, rows: self.rows })
     }
 }
 
@@ -77,6 +135,12 @@ impl Conditions {
     pub fn compile(exprs: &[Expr], spark: Arc<dyn Evaluator>) -> Result<Self> {
         let (program, roots) = Program::compile(exprs, spark)?;
         Ok(Self { program, roots })
+    }
+
+    /// See [`Projection::within`].
+    pub fn within(mut self, bytes: usize) -> Self {
+        self.program.room = Room::new(bytes);
+        self
     }
 
     /// The rows for which all conditions are true.

@@ -8,7 +8,8 @@ use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
-use firesteel_columns::{Batch, flatten, literal_array};
+use firesteel_columns::references::as_references;
+use firesteel_columns::{Batch, literal_array, own_bytes};
 use firesteel_plan::{Expr, FailureKind, Result, expr};
 use firesteel_runtime::host::Evaluator;
 use prost::Message;
@@ -19,6 +20,7 @@ use crate::fallback;
 use crate::kernel::{Arguments, Function, Order, Output, Signature};
 use crate::lazy::PendingRows;
 use crate::registry::{self, Scalar};
+use crate::room::Room;
 use crate::value::{Value, can_be_narrow};
 
 const MAX_DEPTH: usize = 64;
@@ -34,6 +36,8 @@ pub struct Program {
     callees: Vec<Callee>,
     lazy_columns: Vec<PendingRows>,
     spark: Arc<dyn Evaluator>,
+    /// For each batch.
+    pub room: Room,
 }
 
 struct Node {
@@ -67,7 +71,13 @@ enum Identity<'a> {
 impl Program {
     /// The program, and the node of each expression.
     pub fn compile(exprs: &[Expr], spark: Arc<dyn Evaluator>) -> Result<(Self, Vec<NodeId>)> {
-        let mut program = Self { nodes: Vec::new(), callees: Vec::new(), lazy_columns: Vec::new(), spark };
+        let mut program = Self {
+            nodes: Vec::new(),
+            callees: Vec::new(),
+            lazy_columns: Vec::new(),
+            spark,
+            room: Room::UNLIMITED,
+        };
         let mut known = HashMap::new();
         let roots = exprs.iter().map(|expr| program.add(expr, MAX_DEPTH, &mut known));
         let roots = roots.collect::<Result<_>>()?;
@@ -130,9 +140,21 @@ impl Program {
     }
 
     pub fn run<'a>(&'a mut self, batch: &'a Batch) -> Run<'a> {
-        let Self { nodes, callees, lazy_columns, spark } = self;
+        let Self { nodes, callees, lazy_columns, spark, room } = self;
+        let room = room.for_rows(batch.rows);
         let shared = vec![None; nodes.len()];
-        Run { nodes, callees, lazy_columns, spark, batch, shared, partial_results: 0, pending: None }
+        Run {
+            nodes,
+            callees,
+            lazy_columns,
+            spark,
+            batch,
+            shared,
+            partial_results: 0,
+            pending: None,
+            room,
+            shared_bytes: 0,
+        }
     }
 }
 
@@ -161,6 +183,10 @@ pub struct Run<'a> {
     partial_results: usize,
     /// Set while a lazy column is evaluated: for each time that Spark was needed, the rows.
     pending: Option<Vec<BooleanBuffer>>,
+    /// What is left beside the results that are held.
+    pub room: Room,
+    /// The size of the results in `shared`.
+    shared_bytes: usize,
 }
 
 impl<'a> Run<'a> {
@@ -175,6 +201,7 @@ impl<'a> Run<'a> {
         }
         let node = &self.nodes[id];
         let (partial_results, pending) = (self.partial_results, self.pending.as_ref().map(Vec::len));
+        let (room, shared_bytes) = (self.room, self.shared_bytes);
         let value = match &node.kind {
             Kind::Literal(value) => return Ok(value.clone()),
             &Kind::Column(position) => return self.column(position).map(Value::column),
@@ -183,7 +210,12 @@ impl<'a> Run<'a> {
         };
         let is_complete = (reach.is_none() || self.partial_results == partial_results)
             && self.pending.as_ref().map(Vec::len) == pending;
+        // The arguments are gone by now, but for those that are shared.
+        let is_new = matches!(node.kind, Kind::Call { .. }) && !value.is_scalar;
+        let bytes = if is_new { own_bytes(&value.array) } else { 0 };
+        self.room = room.after(bytes + self.shared_bytes - shared_bytes)?;
         if node.is_shared && is_complete {
+            self.shared_bytes += bytes;
             self.shared[id] = Some(value.clone());
         }
         Ok(value)
@@ -216,7 +248,10 @@ impl<'a> Run<'a> {
             pending.push(wanted);
             return Ok(Value::column(values));
         }
-        self.lazy_columns[column].compute(&values, &marks.array, &wanted, self.spark).map(Value::column)
+        let values = self.room.flatten(&values)?;
+        self.lazy_columns[column]
+            .compute(&values, &marks.array, &wanted, self.spark, self.room)
+            .map(Value::column)
     }
 
     fn call(
@@ -280,7 +315,7 @@ impl<'a> Run<'a> {
         values: &[Value],
         data_type: &DataType,
     ) -> Result<Option<ArrayRef>> {
-        let nodes = self.nodes;
+        let (nodes, mut room) = (self.nodes, self.room);
         let mut varying =
             (0..arguments.len()).filter(|&at| !matches!(nodes[arguments[at]].kind, Kind::Literal(_)));
         let (Some(position), None) = (varying.next(), varying.next()) else { return Ok(None) };
@@ -292,8 +327,8 @@ impl<'a> Run<'a> {
         dictionary.apply(column, |entries| {
             let mut values = values.to_vec();
             values[position] = Value::column(Arc::clone(entries));
-            let values = prepare(function, nodes, arguments, values).ok()?;
-            let output = invoke(function, &values, entries.len(), data_type, None).ok()?;
+            let values = prepare(function, nodes, arguments, values, &mut room).ok()?;
+            let output = invoke(function, &values, entries.len(), data_type, None, room).ok()?;
             output.fallback.is_none().then_some(output.array)
         })
     }
@@ -310,11 +345,12 @@ impl<'a> Run<'a> {
         if function.is_strict && values.iter().any(Value::is_all_null) {
             return Ok(Value::null(data_type));
         }
-        let values = prepare(function, self.nodes, arguments, values)?;
+        let values = prepare(function, self.nodes, arguments, values, &mut self.room)?;
         let is_scalar = values.iter().all(|value| value.is_scalar);
         let batch_reach = reach;
         let (rows, reach) = if is_scalar { (1, None) } else { (self.batch.rows, reach) };
-        let Output { array, fallback } = invoke(function, &values, rows, data_type, reach)?;
+        let mut room = self.room.for_rows(rows);
+        let Output { array, fallback } = invoke(function, &values, rows, data_type, reach, room)?;
         if reach.is_some() && (function.is_costly || fallback.is_some()) {
             self.partial_results += 1;
         }
@@ -333,8 +369,8 @@ impl<'a> Run<'a> {
             pending.push(if is_scalar { all_reached() } else { fallback });
             return Ok(Value { array, is_scalar });
         }
-        let computed = flatten(&value.widen(data_type).array)?;
-        let array = fallback::resolve(&**self.spark, *host_id, &values, &computed, &fallback)?;
+        let computed = room.flatten(&value.widen(data_type).array)?;
+        let array = fallback::resolve(&**self.spark, *host_id, &values, &computed, &fallback, room)?;
         Ok(Value { array, is_scalar })
     }
 }
@@ -345,10 +381,13 @@ fn prepare(
     nodes: &[Node],
     arguments: &[NodeId],
     values: Vec<Value>,
+    room: &mut Room,
 ) -> Result<Vec<Value>> {
     let plain = |(value, &id): (Value, &NodeId)| {
         let value = if function.takes_narrow { value } else { value.widen(&nodes[id].data_type) };
-        Ok(if function.takes_dictionaries { value } else { Value { array: flatten(&value.array)?, ..value } })
+        let is_taken = function.takes_dictionaries
+            || (function.takes_references && as_references(&value.array).is_some());
+        Ok(if is_taken { value } else { Value { array: room.flatten(&value.array)?, ..value } })
     };
     values.into_iter().zip(arguments).map(plain).collect()
 }
@@ -360,6 +399,7 @@ fn invoke(
     rows: usize,
     data_type: &DataType,
     reach: Reach,
+    room: Room,
 ) -> Result<Output> {
     let mut wanted = reach.filter(|_| function.is_costly).map(|reach| NullBuffer::new(reach.clone()));
     if function.is_strict {
@@ -370,7 +410,7 @@ fn invoke(
             wanted = NullBuffer::union(wanted.as_ref(), value.nulls(rows).as_ref());
         }
     }
-    let arguments = Arguments { values, rows, wanted, data_type };
+    let arguments = Arguments { values, rows, wanted, data_type, room };
     let Output { array, fallback } = (function.kernel)(&arguments)?;
     let wanted = arguments.wanted.as_ref();
     let array = if data_type.is_nested() { relabel(&array, data_type)? } else { array };

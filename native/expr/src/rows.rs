@@ -99,17 +99,19 @@ impl Arguments<'_> {
     /// row without a value is dropped.
     pub fn write_each_row(&self, mut f: impl FnMut(usize, &mut Vec<u8>) -> Row<()>) -> Result<Output> {
         const LIMIT: usize = i32::MAX as usize;
+        let most = LIMIT.min(self.room.bytes());
         let mut bytes = Vec::new();
         let mut offsets = Vec::with_capacity(self.rows + 1);
         let exceptions = self.visit(|row| {
             let start = bytes.len();
             offsets.resize(row + 1, start as i32);
-            let result = if start > LIMIT { Row::Null } else { f(row, &mut bytes) };
+            let result = if start > most { Row::Null } else { f(row, &mut bytes) };
             if !matches!(result, Row::Value(())) {
                 bytes.truncate(start);
             }
             result
         });
+        self.room.after(bytes.len())?;
         if bytes.len() > LIMIT {
             return Err(FailureKind::OutOfMemory.because("an expression made over 2 GiB of strings at once"));
         }

@@ -8,6 +8,8 @@ use arrow_array::{Array, ArrayRef, Decimal64Array, Decimal128Array, UInt32Array,
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::take::take;
+use firesteel_columns::array_bytes;
+use firesteel_columns::references::{COPIED_BYTES, as_references, take_by_reference};
 use firesteel_plan::Result;
 
 use crate::arrays::{Native, malformed, native};
@@ -59,6 +61,27 @@ impl<'a, T: Copy> Numbers<'a, T> {
     }
 }
 
+/// The values of an argument that may be a scalar, or hold references.
+#[derive(Clone, Copy)]
+pub struct Entries<'a> {
+    pub array: &'a ArrayRef,
+    keys: Option<&'a [i32]>,
+    row_mask: usize,
+}
+
+impl Entries<'_> {
+    /// The position in `array` of a row that is not NULL.
+    #[inline]
+    pub fn index(&self, row: usize) -> usize {
+        self.keys.map_or(row & self.row_mask, |keys| keys[row] as usize)
+    }
+
+    /// Whether several rows can have the same entry.
+    pub fn are_shared(&self) -> bool {
+        self.keys.is_some() || self.row_mask == 0
+    }
+}
+
 /// The type in which a wide decimal is held while its values fit 64 bits.
 pub fn narrow_type(data_type: &DataType) -> DataType {
     match *data_type {
@@ -105,6 +128,14 @@ impl Value {
         if self.is_scalar { 0 } else { row }
     }
 
+    pub fn entries(&self) -> Entries<'_> {
+        let row_mask = if self.is_scalar { 0 } else { usize::MAX };
+        match as_references(&self.array) {
+            Some(column) => Entries { array: column.values(), keys: Some(column.keys().values()), row_mask },
+            None => Entries { array: &self.array, keys: None, row_mask },
+        }
+    }
+
     pub fn numbers<T: Native>(&self) -> Result<Numbers<'_, T>> {
         native(&self.array).map(Numbers::new)
     }
@@ -149,7 +180,23 @@ impl Value {
         if !self.is_scalar || rows == 1 {
             return Ok(self.array);
         }
+        if self.is_all_null() {
+            return Ok(new_null_array(self.array.data_type(), rows));
+        }
         Ok(take(&self.array, &UInt32Array::from(vec![0; rows]), None)?)
+    }
+
+    /// The same, but a large scalar is not copied.
+    pub fn into_column_by_reference(self, rows: usize) -> Result<ArrayRef> {
+        if self.is_scalar && rows > 1 && array_bytes(&self.array) > COPIED_BYTES {
+            return take_by_reference(&self.array, &UInt32Array::from(vec![0; rows]));
+        }
+        self.into_column(rows)
+    }
+
+    /// What [`Self::into_column_by_reference`] allocates, at most.
+    pub fn bytes_as_column(&self, rows: usize) -> usize {
+        if self.is_scalar { rows * array_bytes(&self.array).min(COPIED_BYTES) } else { 0 }
     }
 
     /// Undoes narrowing, for a value of `data_type`.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use firesteel_columns::{Batch, KeySet, literal_array, repeat};
-use firesteel_plan::{Field, Metrics, Result, Scan, Split};
+use firesteel_plan::{Field, MemoryLimits, Metrics, Result, Scan, Split};
 use firesteel_runtime::host::ScanHost;
 use firesteel_runtime::memory::Pool;
 
@@ -41,9 +41,10 @@ struct OpenSplit {
 }
 
 impl FileScan {
-    /// Checks the plan. Nothing is read until [`Self::next_batch`].
-    pub fn new(plan: &Scan, host: Arc<dyn ScanHost>, pool: Arc<Pool>) -> Result<Self> {
-        let reader = Box::new(ParquetReader::new(plan, Arc::clone(&host), pool)?);
+    /// Checks the plan. Nothing is read until [`Self::next_batch`]. The scan must be the only user of
+    /// `pool`, and its batches have up to twice the `batch_bytes` of other operators.
+    pub fn new(plan: &Scan, host: Arc<dyn ScanHost>, pool: Arc<Pool>, batch_bytes: usize) -> Result<Self> {
+        let reader = Box::new(ParquetReader::new(plan, Arc::clone(&host), pool, 2 * batch_bytes)?);
         for field in &plan.split_columns {
             field.arrow_type()?;
         }
@@ -102,8 +103,8 @@ impl OpenSplit {
 
 /// Runs `plan` alone, handing each batch to `sink`.
 pub fn scan_to_end(plan: &Scan, host: Arc<dyn ScanHost>, mut sink: impl FnMut(Batch)) -> Result<Metrics> {
-    let pool = Pool::new(host.clone());
-    let mut scan = FileScan::new(plan, host, Arc::clone(&pool))?;
+    let pool = Pool::new(host.clone(), MemoryLimits::default());
+    let mut scan = FileScan::new(plan, host, Arc::clone(&pool), Batch::TARGET_BYTES)?;
     while let Some(batch) = scan.next_batch()? {
         sink(batch);
     }

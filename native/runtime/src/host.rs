@@ -25,7 +25,8 @@ pub trait Task: Send + Sync {
     /// Fails if the task was killed. Long loops call it.
     fn check_cancelled(&self) -> Result<()>;
 
-    /// Takes `bytes` from the memory budget, or fails.
+    /// Takes `bytes` from the memory budget. The host may [`spill`](crate::memory::spill) any task for
+    /// them, or wait. It fails only if the task could not have them even if it ran alone.
     fn reserve_memory(&self, bytes: u64) -> Result<()>;
 
     /// Takes `bytes` for an operator that can spill instead. The host refuses beyond the task's fair
@@ -35,7 +36,7 @@ pub trait Task: Send + Sync {
     /// Gives back bytes that were reserved.
     fn release_memory(&self, bytes: u64);
 
-    /// Memory is asked for in multiples of this, because each request crosses into the JVM.
+    /// Memory is asked for in multiples of up to this, because each request crosses into the JVM.
     fn memory_step(&self) -> u64 {
         DEFAULT_MEMORY_STEP
     }
@@ -50,9 +51,9 @@ pub trait Inputs: Send + Sync {
     /// A folder for the next spill file.
     fn spill_folder(&self) -> Result<PathBuf>;
 
-    /// Charges `bytes` to the executor until it releases the [`SharedTable`](firesteel_plan::SharedTable).
-    /// The task has just given them back. Returns false if the table is not to be kept.
-    fn keep_shared_table(&self, id: u64, bytes: u64) -> Result<bool>;
+    /// Charges `bytes` more to the executor, or fewer if they are negative, until it releases the
+    /// [`SharedTable`](firesteel_plan::SharedTable). Returns false if it has no room for them.
+    fn keep_shared_table(&self, id: u64, bytes: i64) -> Result<bool>;
 }
 
 /// Spark's own expressions, for the rows that raise an error or are too unusual for a kernel.

@@ -9,11 +9,13 @@ use bytes::Bytes;
 use firesteel_plan::{DeferredRows, Error, FailureKind, Literal, Result, Split};
 
 use crate::host::{Calendar, DEFAULT_MEMORY_STEP, Evaluator, Files, Inputs, Task};
+use crate::memory;
 
 /// Serves records, and splits of one file, from memory. It counts what it was asked.
 pub struct MemoryHost {
     file: Bytes,
     budget: u64,
+    task: u64,
     state: Mutex<State>,
 }
 
@@ -23,10 +25,12 @@ struct State {
     prefetches: HashMap<u64, usize>,
     usage: Usage,
     checks_until_cancelled: Option<usize>,
+    /// The calls of [`Usage::idle_calls`] in which it spills all that it can.
+    spilling_calls: Range<usize>,
     records: HashMap<u32, VecDeque<Vec<u8>>>,
     memory_step: Option<u64>,
     refused_requests: Range<usize>,
-    keeps_shared_tables: bool,
+    max_shared_bytes: i64,
 }
 
 /// What was asked of a host.
@@ -36,12 +40,25 @@ pub struct Usage {
     pub reserved: u64,
     /// Calls of [`Task::try_reserve_memory`].
     pub refusable_requests: usize,
+    /// Calls of [`MemoryHost::pause`] and for records, in which operators are idle.
+    pub idle_calls: usize,
+    /// What is charged for shared tables.
+    pub shared: i64,
+    /// The most memory that was reserved at once.
+    pub peak_reserved: u64,
     /// Records handed out, from all slots.
     pub records_read: usize,
     /// Reads that no prefetch had announced.
     pub blocking_reads: usize,
     /// The most bytes that were prefetched and unread at once.
     pub peak_prefetched: usize,
+}
+
+impl Usage {
+    fn reserve(&mut self, bytes: u64) {
+        self.reserved += bytes;
+        self.peak_reserved = self.peak_reserved.max(self.reserved);
+    }
 }
 
 impl MemoryHost {
@@ -62,6 +79,7 @@ impl MemoryHost {
         Arc::new(Self {
             file,
             budget,
+            task: memory::new_task_id(),
             state: Mutex::new(State { splits: splits.into(), ..State::default() }),
         })
     }
@@ -90,10 +108,32 @@ impl MemoryHost {
         self
     }
 
-    /// Agrees to keep shared tables. The caller must release them.
-    pub fn keeping_shared_tables(self: Arc<Self>) -> Arc<Self> {
-        self.state().keeps_shared_tables = true;
+    /// Spills all that it can in these of its [`Usage::idle_calls`], counted from 0, as Spark may.
+    pub fn spilling(self: Arc<Self>, calls: Range<usize>) -> Arc<Self> {
+        self.state().spilling_calls = calls;
         self
+    }
+
+    /// Agrees to keep up to `bytes` of shared tables. The caller must release them.
+    pub fn keeping_shared_tables(self: Arc<Self>, bytes: i64) -> Arc<Self> {
+        self.state().max_shared_bytes = bytes;
+        self
+    }
+
+    /// The task that it spills, for [`MemoryLimits`](firesteel_plan::MemoryLimits).
+    pub fn task(&self) -> u64 {
+        self.task
+    }
+
+    /// Stands for Spark's work between two batches.
+    pub fn pause(&self) {
+        let mut state = self.state();
+        let spills = state.spilling_calls.contains(&state.usage.idle_calls);
+        state.usage.idle_calls += 1;
+        drop(state);
+        if spills {
+            memory::spill(self.task, u64::MAX);
+        }
     }
 
     /// The counts so far.
@@ -120,13 +160,17 @@ impl Task for MemoryHost {
     }
 
     fn reserve_memory(&self, bytes: u64) -> Result<()> {
+        let missing = (self.usage().reserved + bytes).saturating_sub(self.budget);
+        if missing > 0 {
+            memory::spill(self.task, missing);
+        }
         let usage = &mut self.state().usage;
         if usage.reserved + bytes > self.budget {
             return Err(
                 FailureKind::OutOfMemory.because(format!("the budget of {} bytes is used up", self.budget))
             );
         }
-        usage.reserved += bytes;
+        usage.reserve(bytes);
         Ok(())
     }
 
@@ -136,7 +180,7 @@ impl Task for MemoryHost {
             && usage.reserved + bytes <= self.budget / 4 * 3;
         usage.refusable_requests += 1;
         if is_granted {
-            usage.reserved += bytes;
+            usage.reserve(bytes);
         }
         Ok(is_granted)
     }
@@ -152,6 +196,7 @@ impl Task for MemoryHost {
 
 impl Inputs for MemoryHost {
     fn next_records(&self, slot: u32, records: &mut Vec<u8>) -> Result<bool> {
+        self.pause();
         let mut state = self.state();
         let Some(record) = state.records.get_mut(&slot).and_then(VecDeque::pop_front) else {
             return Ok(false);
@@ -167,8 +212,11 @@ impl Inputs for MemoryHost {
         Ok(std::env::temp_dir())
     }
 
-    fn keep_shared_table(&self, _: u64, _: u64) -> Result<bool> {
-        Ok(self.state().keeps_shared_tables)
+    fn keep_shared_table(&self, _: u64, bytes: i64) -> Result<bool> {
+        let mut state = self.state();
+        let has_room = state.usage.shared + bytes <= state.max_shared_bytes;
+        state.usage.shared += if has_room { bytes } else { 0 };
+        Ok(has_room)
     }
 }
 

@@ -33,6 +33,7 @@ class Program:
 
     seed: int
     fact_rows: int
+    spread: int
     settings: dict[str, object]
     code: str
     result: Frame
@@ -56,7 +57,7 @@ class Program:
             "from tempfile import mkdtemp",
             "from pyspark.sql import functions as F",
             "from support.random_programs.tables import create_tables",
-            f"create_tables(spark, mkdtemp(), {self.fact_rows})",
+            f"create_tables(spark, mkdtemp(), {self.fact_rows}, {self.spread})",
             f"for key, value in {pformat(self.settings, width=110)}.items():",
             "    spark.conf.set(key, value)",
             *(['out = mkdtemp() + "/out"'] if self.writes else []),
@@ -66,11 +67,12 @@ class Program:
         return "\n".join(lines)
 
 
-def generate(seed: int, fact_rows: int = FACT_ROWS) -> Program:
+def generate(seed: int, fact_rows: int = FACT_ROWS, spread: int = 1) -> Program:
+    """`spread` multiplies the tasks of each stage."""
     rng = random.Random(seed)
     is_adaptive = rng.random() < 0.6
     w = Writer(rng, fact_rows, has_races=is_adaptive and rng.random() < 0.3)
-    settings = _settings(w, is_adaptive)
+    settings = _settings(w, is_adaptive, spread)
     frame = steps.read(w, "wide" if w.chance(0.08) else "facts")
     frame = steps.grow(w, frame, rng.randint(2, 6))
     writes = w.chance(0.2)
@@ -86,6 +88,7 @@ def generate(seed: int, fact_rows: int = FACT_ROWS) -> Program:
     return Program(
         seed,
         fact_rows,
+        spread,
         settings,
         code,
         frame,
@@ -106,12 +109,12 @@ def _write(w: Writer, frame: Frame) -> None:
     w.lines += [f"result = {frame.name}.{call}", 'result.write.partitionBy("part").parquet(out)']
 
 
-def _settings(w: Writer, is_adaptive: bool) -> dict[str, object]:
+def _settings(w: Writer, is_adaptive: bool, spread: int) -> dict[str, object]:
     settings: dict[str, object] = {
         "spark.sql.adaptive.enabled": is_adaptive,
         "spark.sql.ansi.enabled": w.chance(0.8),
-        "spark.sql.shuffle.partitions": w.rng.choice((1, 2, 2, 3, 3)),
-        "spark.sql.files.minPartitionNum": w.rng.choice((1, 2, 3)),
+        "spark.sql.shuffle.partitions": w.rng.choice((1, 2, 2, 3, 3)) * spread,
+        "spark.sql.files.minPartitionNum": w.rng.choice((1, 2, 3)) * spread,
     }
     sometimes: list[tuple[float, str, object]] = [
         (0.7, "spark.sql.autoBroadcastJoinThreshold", -1),

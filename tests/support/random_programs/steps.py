@@ -138,6 +138,12 @@ def column_chain(w: Writer, frame: Frame) -> Frame:
     return frame
 
 
+@step(0.7)
+def in_pairs(w: Writer, frame: Frame) -> Frame:
+    pairs = ", ".join(f"({w.rng.randrange(8)}L, {w.rng.randrange(8)}L)" for _ in range(w.rng.choice((3, 40))))
+    return w.with_long(frame, f"bigint(({w.long(frame)} % 8, {w.long(frame)} % 8) IN ({pairs}))")
+
+
 # Joins and subqueries
 
 
@@ -226,6 +232,32 @@ def subquery_column(w: Writer, frame: Frame) -> Frame:
     sql = f"(SELECT {w.rng.choice(('max', 'count'))}({w.long(side)}) FROM {w.view(side)}{correlation})"
     repeats = frame.repeats and side.repeats and not w.has_races
     return w.moved(frame, select("*", f"{sql} AS {name}"), longs=(*frame.longs, name), repeats=repeats)
+
+
+@step(3, lambda w, frame: "large_value" not in w.steps)
+def large_value(w: Writer, frame: Frame) -> Frame:
+    """Many rows share a value that is too large to copy. It passes other steps, and is then read."""
+    name, numbers = w.fresh("large"), "sequence(bigint({0}), {0} + 200)"
+    make, reading = w.rng.choice(
+        (
+            ("repeat(string({0}), 1500)", "length({0}) + int(startswith({0}, string({1})))"),
+            (numbers, "{0}[int(pmod({1}, 200))] + size({0})"),
+            (f"named_struct('n', {{0}}, 'all', {numbers})", "{0}.n + {0}.all[int(pmod({1}, 200))]"),
+        )
+    )
+    if w.chance(0.4):
+        constant = f"(SELECT max({make.format('id')}) FROM range(3))"
+        frame = w.rowwise(frame, select("*", f"{constant} AS {name}"), extras=(*frame.extras, name))
+    else:
+        side = read(w, "dims")
+        side = w.rowwise(side, select("*", f"{make.format(side.longs[2])} AS {name}"), extras=(name,))
+        frame = _join(w, frame, side, w.rng.choice(("inner", "left")), w.rng.choice(JOIN_HINTS))
+    frame = grow(w, frame, w.rng.randint(0, 2))
+    if name not in frame.extras:
+        return frame
+    sql = f"xxhash64({name}) % 100" if w.chance(0.3) else reading.format(name, w.long(frame))
+    frame = w.with_long(frame, f"bigint({sql})")
+    return w.rowwise(frame, f'drop("{name}")', extras=tuple(it for it in frame.extras if it != name))
 
 
 # Aggregates

@@ -17,13 +17,18 @@ MODULI = (7, 29)
 NAMES = ("facts", "dims", "wide", "safe")
 
 
-def create_tables(spark: SparkSession, folder: str | Path, fact_rows: int = FACT_ROWS) -> None:
-    """Makes a view for each of `NAMES`. `safe` has only an `id`, on which no column fails."""
+def create_tables(
+    spark: SparkSession, folder: str | Path, fact_rows: int = FACT_ROWS, spread: int = 1
+) -> None:
+    """Makes a view for each of `NAMES`. `safe` has only an `id`, on which no column fails.
+
+    `spread` multiplies the files of `facts`.
+    """
     rng = random.Random(0)
     wide = _columns(rng, DIM_ROWS)
     safe = [row for row in _shuffled(rng, FACT_ROWS) if all(row % modulus != 3 for modulus in MODULI)]
     tables = {
-        "facts": (_columns(rng, fact_rows), 3),
+        "facts": (_columns(rng, fact_rows), 3 * spread),
         "dims": (_columns(rng, DIM_ROWS), 1),
         "wide": (wide | dict.fromkeys(PADDING, wide["v"]), 2),
         "safe": ({"id": safe}, 1),

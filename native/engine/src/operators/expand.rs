@@ -1,7 +1,7 @@
 //! Outputs each row once for each of several projections, as grouping sets need.
 
 use firesteel_columns::Batch;
-use firesteel_expr::Projection;
+use firesteel_expr::{Computed, Projection};
 use firesteel_plan::{self as plan, Result};
 
 use crate::context::Context;
@@ -10,17 +10,19 @@ use crate::operator::{BoxedOperator, Operator};
 
 pub struct Expand {
     source: Evaluated,
-    projections: Vec<Projection>,
-    ready: std::vec::IntoIter<Batch>,
+    /// The columns of all projections, so that those they share are computed once.
+    columns: Projection,
+    projections: usize,
+    ready: std::vec::IntoIter<Computed>,
 }
 
 impl Expand {
     pub fn new(plan: &plan::Expand, input: BoxedOperator, context: &Context) -> Result<Self> {
-        let projections =
-            plan.projections.iter().map(|project| Projection::compile(&project.columns, context.spark()));
+        let columns: Vec<_> = plan.projections.iter().flat_map(|project| project.columns.clone()).collect();
         Ok(Self {
             source: Evaluated::new(input),
-            projections: projections.collect::<Result<_>>()?,
+            columns: Projection::compile(&columns, context.spark())?.within(context.expression_bytes()),
+            projections: plan.projections.len(),
             ready: Vec::new().into_iter(),
         })
     }
@@ -29,16 +31,11 @@ impl Expand {
 impl Operator for Expand {
     fn next(&mut self) -> Result<Option<Batch>> {
         while self.ready.len() == 0 {
-            let project_all = |batch: &Batch| {
-                let project = |projection: &mut Projection| {
-                    Ok(Batch { columns: projection.evaluate(batch)?, rows: batch.rows })
-                };
-                self.projections.iter_mut().map(project).collect::<Result<Vec<_>>>()
-            };
-            let Some((_, batches)) = self.source.next(project_all)? else { return Ok(None) };
+            let project = |batch: &Batch| self.columns.evaluate_groups(batch, self.projections);
+            let Some((_, batches)) = self.source.next(project)? else { return Ok(None) };
             self.ready = batches.into_iter();
         }
-        Ok(self.ready.next())
+        self.ready.next().map(Computed::into_batch).transpose()
     }
 }
 

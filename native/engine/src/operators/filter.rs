@@ -23,7 +23,8 @@ impl Filter {
     ) -> Result<Self> {
         Ok(Self {
             source: Evaluated::new(input),
-            conditions: Conditions::compile(&plan.conditions, context.spark())?,
+            conditions: Conditions::compile(&plan.conditions, context.spark())?
+                .within(context.expression_bytes()),
             needed,
         })
     }

@@ -67,7 +67,7 @@ impl Operator for Input {
             self.blocks.push(next_record(&self.records, &mut self.consumed)?)?;
             // Asking for more could run into an error that a LIMIT above would have hidden.
             let ends_chunk = self.consumed == self.records.len() && self.blocks.rows() > 0;
-            if ends_chunk || self.blocks.has_full_batch(Batch::TARGET_BYTES) {
+            if ends_chunk || self.blocks.has_full_batch(self.context.batch_bytes) {
                 break;
             }
         }

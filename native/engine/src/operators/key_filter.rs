@@ -7,13 +7,12 @@ use std::sync::Arc;
 use firesteel_columns::{Batch, KeySet, integer_values, non_null_integers};
 use firesteel_expr::Projection;
 use firesteel_plan::{self as plan, Expr, Result};
-use firesteel_runtime::memory::Reservation;
 use once_cell::unsync::OnceCell;
 
 use crate::context::Context;
 use crate::operator::{BoxedOperator, LazyKeySet, Operator};
 use crate::plan_columns::{bare_column, malformed};
-use crate::shared::shared_table;
+use crate::shared::{Charge, shared_table};
 
 /// Filtering a batch costs more than it saves if more of its rows than this pass.
 const MAX_PASSING_PERCENT: usize = 75;
@@ -31,7 +30,6 @@ pub struct KeyFilter {
     /// `None` if there is no memory for it.
     wanted: OnceCell<Option<Arc<KeySet>>>,
     untested_batches: u32,
-    memory: Reservation,
 }
 
 struct Source {
@@ -66,40 +64,27 @@ impl KeyFilter {
             source: Some(source),
             wanted: OnceCell::new(),
             untested_batches: 0,
-            memory: context.pool.reservation(),
         })
     }
 }
 
 impl Source {
-    /// The executor's set, or else one of this task's own, which `memory` then covers.
-    fn key_set(mut self, memory: &mut Reservation) -> Result<Option<Arc<KeySet>>> {
-        let (context, key, mut own) = (Arc::clone(&self.context), self.key.clone(), None);
-        let shared = shared_table(self.broadcast, &key, &context, || {
-            let set = self.load(memory)?;
-            memory.shrink_to(0);
-            let Some(set) = set else { return Ok(None) };
-            context.pool.trim();
-            if context.host.keep_shared_table(self.broadcast, set.bytes() as u64)? {
-                return Ok(Some(set));
+    /// The executor's set, if it has room for one.
+    fn key_set(mut self) -> Result<Option<Arc<KeySet>>> {
+        shared_table(self.broadcast, &self.key, &self.context, || {
+            let mut charge = Charge::new(self.broadcast, &self.context);
+            let (mut key, mut keys) = (Projection::compile(&self.key, self.context.spark())?, Vec::new());
+            while let Some(batch) = self.rows.next()? {
+                if !charge.set((keys.len() + batch.rows) * BYTES_PER_KEY)? {
+                    return Ok(None);
+                }
+                keys.extend_from_slice(
+                    &non_null_integers(&key.evaluate(&batch)?[0]).ok_or_else(|| malformed("key"))?,
+                );
             }
-            own = memory.try_grow_without_spilling(set.bytes())?.then_some(set);
-            Ok(None)
-        })?;
-        Ok(shared.or(own))
-    }
-
-    fn load(&mut self, memory: &mut Reservation) -> Result<Option<Arc<KeySet>>> {
-        let (mut key, mut keys) = (Projection::compile(&self.key, self.context.spark())?, Vec::new());
-        while let Some(batch) = self.rows.next()? {
-            if !memory.try_grow_without_spilling((keys.len() + batch.rows) * BYTES_PER_KEY)? {
-                return Ok(None);
-            }
-            keys.extend_from_slice(
-                &non_null_integers(&key.evaluate(&batch)?[0]).ok_or_else(|| malformed("key"))?,
-            );
-        }
-        Ok(Some(Arc::new(KeySet::new(&keys))))
+            let set = Arc::new(KeySet::new(&keys));
+            Ok(charge.settle(set.bytes())?.then_some(set))
+        })
     }
 }
 
@@ -107,7 +92,7 @@ impl Operator for KeyFilter {
     fn next(&mut self) -> Result<Option<Batch>> {
         let wanted = self.wanted.get_or_try_init(|| -> Result<_> {
             let Some(source) = self.source.take() else { return Ok(None) };
-            let wanted = source.key_set(&mut self.memory)?;
+            let wanted = source.key_set()?;
             if let Some(column) = self.key_column {
                 self.input.push_runtime_filter(column, &|| wanted.clone());
             }
@@ -143,6 +128,7 @@ mod tests {
     use firesteel_plan::operator::Kind;
     use firesteel_plan::{self as plan, SharedTable};
 
+    use crate::release_shared_table;
     use crate::testing::plans::{column, input, operator};
     use crate::testing::{Query, Table, host};
 
@@ -161,13 +147,19 @@ mod tests {
     fn it_drops_rows_without_a_match_unless_it_gets_no_memory() {
         let (rows, wanted) = (Table::of_integers(0..100), Table::of_integers((0..50).step_by(3)));
         let query = query(&rows, &wanted, 3);
-        query.check(&wanted.rows, "with memory");
-        query.check_on(host(0), &rows.rows, "without");
+        query.check(&rows.rows, "without memory");
+        query.check_on(host(0).keeping_shared_tables(1 << 20), &wanted.rows, "with memory");
+        release_shared_table(3);
     }
 
     #[test]
     fn it_stops_testing_after_a_batch_of_which_most_rows_pass() {
         let (rows, wanted) = (Table::of_integers(0..100), Table::of_integers(0..20));
-        query(&rows, &wanted, 4).check(&rows.rows, "mostly passing");
+        query(&rows, &wanted, 4).check_on(
+            host(0).keeping_shared_tables(1 << 20),
+            &rows.rows,
+            "mostly passing",
+        );
+        release_shared_table(4);
     }
 }

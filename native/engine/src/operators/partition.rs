@@ -30,8 +30,9 @@ impl Partition {
         };
         Ok(Self {
             source: Evaluated::new(input),
-            key_projection: Projection::compile(&key_exprs, context.spark())?,
-            partitioner: Partitioner::new(plan, context.partition)?,
+            key_projection: Projection::compile(&key_exprs, context.spark())?
+                .within(context.expression_bytes()),
+            partitioner: Partitioner::new(plan, context.partition)?.within(2 * context.batch_bytes),
             is_unbuffered: plan.is_unbuffered,
             memory: context.pool.reservation(),
             has_ended: false,

@@ -23,8 +23,9 @@ impl Project {
             Projection::compile(&[plan.first.as_slice(), &plan.columns].concat(), context.spark())?;
         Ok(Self {
             source: Evaluated::new(input),
-            projection,
-            lazy: LazyProjection::compile(&plan.lazy_columns, context.spark())?,
+            projection: projection.within(context.expression_bytes()),
+            lazy: LazyProjection::compile(&plan.lazy_columns, context.spark())?
+                .within(context.expression_bytes()),
             passed_through: plan.columns.iter().map(bare_column).collect(),
         })
     }
@@ -32,12 +33,13 @@ impl Project {
 
 impl Operator for Project {
     fn next(&mut self) -> Result<Option<Batch>> {
-        let Some((batch, mut columns)) = self.source.next(|batch| self.projection.evaluate(batch))? else {
-            return Ok(None);
+        let project = |batch: &Batch| {
+            let mut columns = self.projection.evaluate_by_reference(batch)?.columns;
+            columns.drain(..columns.len() - self.passed_through.len());
+            columns.extend(self.lazy.evaluate(batch)?);
+            Ok(Batch { columns, rows: batch.rows })
         };
-        columns.drain(..columns.len() - self.passed_through.len());
-        columns.extend(self.lazy.evaluate(&batch)?);
-        Ok(Some(Batch { columns, rows: batch.rows }))
+        Ok(self.source.next(project)?.map(|(_, output)| output))
     }
 
     fn push_runtime_filter(&mut self, column: usize, key_set: LazyKeySet) {

@@ -1,4 +1,4 @@
-//! Batches on disk.
+//! Batches on disk, as blocks that LZ4 has compressed.
 //!
 //! A spill file has no name, so the operating system removes it however the process ends.
 
@@ -21,17 +21,27 @@ use firesteel_shuffle::{BlockDecoder, encode_block};
 use once_cell::unsync::OnceCell;
 
 use crate::context::Context;
+use crate::flat::flat_pieces;
 use crate::operator::Operator;
+
+/// Joining small blocks into larger batches than this gains nothing.
+const MAX_READ_BYTES: usize = 1 << 20;
 
 /// Blocks, written once and then read any number of times. Clones share the file.
 #[derive(Clone)]
 pub struct SpillFile {
     /// Made by the first write.
     storage: OnceCell<Arc<Storage>>,
-    block_lengths: Vec<usize>,
+    blocks: Vec<Block>,
     rows: usize,
     types: Arc<[DataType]>,
     context: Arc<Context>,
+}
+
+#[derive(Clone, Copy)]
+struct Block {
+    stored_length: usize,
+    length: usize,
 }
 
 struct Storage {
@@ -68,7 +78,7 @@ impl SpillFile {
     pub fn new(types: &Arc<[DataType]>, context: &Arc<Context>) -> Self {
         Self {
             storage: OnceCell::new(),
-            block_lengths: Vec::new(),
+            blocks: Vec::new(),
             rows: 0,
             types: Arc::clone(types),
             context: Arc::clone(context),
@@ -80,20 +90,31 @@ impl SpillFile {
     }
 
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
+        flat_pieces(batch.clone(), self.context.batch_bytes).try_for_each(|piece| self.write_block(&piece?))
+    }
+
+    fn write_block(&mut self, batch: &Batch) -> Result<()> {
         self.context.host.check_cancelled()?;
         let storage = self.storage.get_or_try_init(|| Storage::create(&self.context).map(Arc::new))?;
         let mut block = Vec::new();
         encode_block(batch, &mut block)?;
-        storage.apply_cipher(self.block_lengths.len(), &mut block);
-        (&storage.file).write_all(&block).map_err(|cause| failed(&storage.folder, cause))?;
-        self.context.totals().operators.spilled_bytes += block.len() as u64;
-        self.block_lengths.push(block.len());
+        let mut stored = lz4_flex::compress(&block);
+        storage.apply_cipher(self.blocks.len(), &mut stored);
+        (&storage.file).write_all(&stored).map_err(|cause| failed(&storage.folder, cause))?;
+        self.context.totals().operators.spilled_bytes += stored.len() as u64;
+        self.blocks.push(Block { stored_length: stored.len(), length: block.len() });
         self.rows += batch.rows;
         Ok(())
     }
 
-    /// Reads it from the start, joining small blocks into batches of up to about `max_bytes`.
-    pub fn read(self, max_bytes: usize) -> SpillReader {
+    /// Reads it from the start.
+    pub fn read(self) -> SpillReader {
+        let max_bytes = self.context.batch_bytes.min(MAX_READ_BYTES);
+        self.read_in_batches_of(max_bytes)
+    }
+
+    /// The same, joining small blocks into batches of up to about `max_bytes`.
+    pub fn read_in_batches_of(self, max_bytes: usize) -> SpillReader {
         SpillReader {
             blocks: BlockDecoder::new(self.types.to_vec()),
             file: self,
@@ -115,19 +136,21 @@ pub struct SpillReader {
 impl Operator for SpillReader {
     fn next(&mut self) -> Result<Option<Batch>> {
         self.file.context.host.check_cancelled()?;
-        while let (Some(storage), Some(&length)) =
-            (self.file.storage.get(), self.file.block_lengths.get(self.next_block))
+        while let (Some(storage), Some(&Block { stored_length, length })) =
+            (self.file.storage.get(), self.file.blocks.get(self.next_block))
             && !self.blocks.has_full_batch(self.max_bytes)
         {
-            let mut block = vec![0; length];
+            let mut stored = vec![0; stored_length];
             storage
                 .file
-                .read_exact_at(&mut block, self.offset)
+                .read_exact_at(&mut stored, self.offset)
                 .map_err(|cause| failed(&storage.folder, cause))?;
-            storage.apply_cipher(self.next_block, &mut block);
+            storage.apply_cipher(self.next_block, &mut stored);
+            let block =
+                lz4_flex::decompress(&stored, length).map_err(|cause| failed(&storage.folder, cause))?;
             self.blocks.push(&block)?;
             self.next_block += 1;
-            self.offset += length as u64;
+            self.offset += stored_length as u64;
         }
         (self.blocks.rows() > 0).then(|| self.blocks.finish()).transpose()
     }
@@ -141,8 +164,6 @@ pub struct PartitionedSpill {
 
 impl PartitionedSpill {
     const BITS: u32 = 5;
-    /// The size of the batches to read from its files.
-    pub const READ_BYTES: usize = 1 << 20;
 
     /// Each `depth` hashes differently from the others, and from the shuffle.
     pub fn new(depth: u32, types: &Arc<[DataType]>, context: &Arc<Context>) -> Self {

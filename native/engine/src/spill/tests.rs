@@ -23,7 +23,7 @@ fn context(encrypt_spills: bool) -> Arc<Context> {
 }
 
 fn read_all(file: SpillFile) -> Batch {
-    let mut reader = file.read(PartitionedSpill::READ_BYTES);
+    let mut reader = file.read();
     Batch::concat(&std::iter::from_fn(|| reader.next().unwrap()).collect::<Vec<_>>()).unwrap()
 }
 
@@ -34,16 +34,28 @@ fn a_file_reads_back_twice_and_hides_its_rows_if_encrypted() {
     for is_encrypted in [false, true] {
         let mut file = SpillFile::new(&Arc::from([DataType::Binary]), &context(is_encrypted));
         batches.iter().for_each(|batch| file.write(batch).unwrap());
-        let mut stored = vec![0; file.block_lengths.iter().sum()];
+        let lengths: Vec<_> = file.blocks.iter().map(|block| block.stored_length).collect();
+        let mut stored = vec![0; lengths.iter().sum()];
         file.storage.get().unwrap().file.read_exact_at(&mut stored, 0).unwrap();
         assert_eq!(stored.windows(SECRET.len()).any(|bytes| bytes == SECRET), !is_encrypted);
         // The first and third blocks are equal, and must not look so.
-        let third = file.block_lengths[0] + file.block_lengths[1];
-        assert_eq!(stored[third..].starts_with(&stored[..file.block_lengths[0]]), !is_encrypted);
+        let third = lengths[0] + lengths[1];
+        assert_eq!(stored[third..].starts_with(&stored[..lengths[0]]), !is_encrypted);
         for file in [file.clone(), file] {
             assert_eq!(read_all(file).columns, Batch::concat(&batches).unwrap().columns);
         }
     }
+}
+
+#[test]
+fn repetitive_text_takes_little_room() {
+    let rows = (0..1000).map(|row| vec![text(format!("{row} {}", "and so on, ".repeat(30)))]);
+    let batch = Batch::concat(&Table::new(&[String], rows).batches()).unwrap();
+    let context = context(false);
+    let mut file = SpillFile::new(&Arc::from([DataType::Binary]), &context);
+    file.write(&batch).unwrap();
+    assert!(context.totals().operators.spilled_bytes < batch.bytes() as u64 / 10);
+    assert_eq!(read_all(file).columns, batch.columns);
 }
 
 #[test]
@@ -94,6 +106,20 @@ fn operators_make_each_other_spill_at_any_point() {
     let (mut query, expected) = stacked_query(20);
     query.fragment.encrypt_spills = true;
     assert!(query.check_at_every_spill_point(&expected, "small") >= 10);
+}
+
+#[test]
+fn the_host_can_spill_every_operator_at_any_point() {
+    let (query, expected) = stacked_query(20);
+    assert!(query.check_with_each_forced_spill(&expected, "small") >= 10);
+}
+
+#[test]
+fn operators_and_their_batches_fit_a_small_share() {
+    const SHARE: u64 = 2 << 20;
+    let (query, expected) = stacked_query(60_000);
+    let host = host(SHARE).with_memory_step(DEFAULT_MEMORY_STEP);
+    assert!(query.with_share(SHARE).check_on(host, &expected, "2 MiB").spilled_bytes > 0);
 }
 
 #[test]

@@ -4,5 +4,5 @@ pub mod plans;
 mod query;
 mod rows;
 
-pub use query::{Query, host};
+pub use query::{Outcome, Query, host};
 pub use rows::{Row, Table, Value, nullable, text};

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use firesteel_columns::Batch;
-use firesteel_plan::{Error, Fragment, Operator};
+use firesteel_plan::{Error, Fragment, MemoryLimits, Operator};
 use firesteel_runtime::memory_host::MemoryHost;
 use firesteel_shuffle::encode_block;
 
@@ -30,10 +30,13 @@ pub struct Query {
 pub struct Outcome {
     /// Sorted, unless the query is [`Query::ordered`].
     pub rows: Vec<Row>,
+    pub batches: Vec<Batch>,
     /// What ended the query after those rows.
     pub error: Option<Error>,
     pub spilled_bytes: u64,
     pub refusable_requests: usize,
+    pub idle_calls: usize,
+    pub peak_reserved: u64,
     pub blocks_read: usize,
 }
 
@@ -59,13 +62,17 @@ impl Query {
         for (slot, blocks) in (0..).zip(&self.inputs) {
             host = host.with_records(slot, blocks.clone());
         }
-        let mut execution = Execution::open(&self.fragment, host.clone()).unwrap();
+        let mut fragment = self.fragment.clone();
+        fragment.memory.get_or_insert_default().task = host.task();
+        let mut execution = Execution::open(&fragment, host.clone()).unwrap();
         let mut outcome = Outcome::default();
         while let Some(batch) = execution.next_batch().transpose() {
             match batch {
                 Ok(batch) => {
                     assert!(batch.num_rows() > 0, "an operator returned an empty batch");
                     outcome.rows.extend(rows_of(batch.columns(), batch.num_rows()));
+                    outcome.batches.push(Batch { columns: batch.columns().to_vec(), rows: batch.num_rows() });
+                    host.pause();
                 }
                 Err(error) => {
                     outcome.error = Some(error);
@@ -82,7 +89,13 @@ impl Query {
         if !self.is_ordered {
             outcome.rows.sort_unstable();
         }
-        Outcome { refusable_requests: usage.refusable_requests, blocks_read: usage.records_read, ..outcome }
+        Outcome {
+            refusable_requests: usage.refusable_requests,
+            idle_calls: usage.idle_calls,
+            peak_reserved: usage.peak_reserved,
+            blocks_read: usage.records_read,
+            ..outcome
+        }
     }
 
     /// Runs with all the memory that it wants.
@@ -124,6 +137,27 @@ impl Query {
         let requests = self.check(expected, case).refusable_requests;
         let refusals = (0..requests).flat_map(|request| [request..request + 1, request..usize::MAX]);
         self.check_refusing(refusals, expected, case)
+    }
+
+    /// Checks the rows with the host spilling all that it can at each moment in turn, and from each on.
+    /// Returns how many runs spilled.
+    #[track_caller]
+    pub fn check_with_each_forced_spill(&self, expected: &[Row], case: &str) -> usize {
+        let mut spilled_runs = 0;
+        for call in 0..self.check(expected, case).idle_calls {
+            for calls in [call..call + 1, call..usize::MAX] {
+                let case = format!("{case}, spilling in calls {calls:?}");
+                let outcome = self.check_on(host(u64::MAX).spilling(calls), expected, &case);
+                spilled_runs += usize::from(outcome.spilled_bytes > 0);
+            }
+        }
+        spilled_runs
+    }
+
+    /// Tells the fragment that its task has `share_bytes`, by which it sizes its batches.
+    pub fn with_share(mut self, share_bytes: u64) -> Self {
+        self.fragment.memory = Some(MemoryLimits { task: 0, budget_bytes: share_bytes, share_bytes });
+        self
     }
 
     #[track_caller]

@@ -7,6 +7,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::concat::concat;
 use arrow_select::interleave::interleave;
+use firesteel_columns::array_bytes;
 use firesteel_plan::Result;
 
 use super::compare::{Relation, compare};
@@ -112,6 +113,11 @@ fn first_of<'a>(
             return Ok(Arc::new(DictionaryArray::try_new(keys, entries)?));
         }
         _ => {
+            let scalars = masks.iter().zip(&values).filter(|(_, value)| value.is_scalar);
+            let copies = scalars.map(|(mask, value)| mask.count_set_bits() * array_bytes(&value.array));
+            // Rows without a value take the first one, under a NULL.
+            let unused = nulls.as_ref().filter(|_| values[0].is_scalar).map_or(0, NullBuffer::null_count);
+            args.room.after(copies.sum::<usize>() + unused * array_bytes(&values[0].array))?;
             let arrays = values.iter().map(|value| relabel(&value.array, args.data_type));
             let arrays = arrays.collect::<Result<Vec<_>>>()?;
             let picks = choices(args, &masks).into_iter().enumerate();

@@ -29,6 +29,7 @@ fn hash<T: Native>(
     let count = call.arguments.len().saturating_sub(1);
     let seed = from_seed(call.required_integer(count)?);
     Ok(Function::with_nulls(move |args| {
+        args.check_room_for_scalars()?;
         let mut hashes = vec![seed; args.rows];
         for value in &args.values[..count] {
             fold(&value.clone().into_column(args.rows)?, &mut hashes)?;

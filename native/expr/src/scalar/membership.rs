@@ -9,6 +9,7 @@ use arrow_schema::DataType;
 use firesteel_columns::literal_array;
 use firesteel_plan::{Literal, Result};
 
+use super::compare::comparator;
 use super::floats::normalized;
 use crate::arrays::{Native, native};
 use crate::kernel::{Arguments, Function, Output, Signature};
@@ -29,6 +30,7 @@ fn in_set(call: &Signature) -> Result<Function> {
     let list = list.as_list_opt::<i32>().ok_or_else(|| call.unsupported())?.value(0);
     let search = match (list.data_type(), list.data_type().primitive_width()) {
         (DataType::Binary, _) => strings(&list),
+        (DataType::Struct(_) | DataType::List(_), _) => nested(&list)?,
         (_, Some(1)) => numbers::<i8>(&list)?,
         (_, Some(2)) => numbers::<i16>(&list)?,
         (_, Some(4)) => numbers::<i32>(&list)?,
@@ -42,7 +44,7 @@ fn in_set(call: &Signature) -> Result<Function> {
         let unknown = has_null.then(|| !found.array.as_boolean().values());
         found.nulling(unknown)
     });
-    Ok(if list.len() > FEW || list.data_type() == &DataType::Binary { function.costly() } else { function })
+    Ok(if list.len() > FEW || !list.data_type().is_primitive() { function.costly() } else { function })
 }
 
 /// Floats are compared by their normalized bits.
@@ -73,4 +75,16 @@ fn strings(list: &ArrayRef) -> Search {
             Row::Value(lengths >> (value.len() % 64) & 1 != 0 && constants.contains(value))
         })
     })
+}
+
+/// Structs and arrays are searched in Spark's order, in which a NULL inside them equals itself.
+fn nested(list: &ArrayRef) -> Result<Search> {
+    let mut sorted: Vec<_> = (0..list.len()).filter(|&at| list.is_valid(at)).collect();
+    let order = comparator(list, list)?;
+    sorted.sort_unstable_by(|&one, &other| order(one, other));
+    let list = ArrayRef::clone(list);
+    Ok(Box::new(move |args| {
+        let order = comparator(&list, &args.values[0].array)?;
+        args.test_each_row(|row| Row::Value(sorted.binary_search_by(|&at| order(at, row)).is_ok()))
+    }))
 }

@@ -9,6 +9,8 @@ use arrow_buffer::{BooleanBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use arrow_select::interleave::interleave;
 use arrow_select::take::take;
+use firesteel_columns::array_bytes;
+use firesteel_columns::references::{as_references, positions_of, take_by_reference};
 use firesteel_plan::{EvalMode, FailureKind, Result, child_field};
 
 use super::compare::comparator;
@@ -16,72 +18,95 @@ use crate::arrays::{malformed, relabel, with_nulls};
 use crate::kernel::{Arguments, Function, Output, Signature};
 use crate::registry::Scalar;
 use crate::rows::Row;
-use crate::value::Value;
+use crate::value::{Entries, Value};
 
 pub const FUNCTIONS: &[Scalar] = &[
     Scalar::infallible("struct_field", |call| {
         let ordinal = call.required_integer(1)? as usize;
-        Ok(Function::strict(move |args| Ok(field(&args.values[0].array, ordinal)?.into())))
+        Ok(reader(move |args| each_entry(args, |structs| bare_field(structs, ordinal))))
     }),
     Scalar::infallible("array_struct_fields", |call| Ok(field_of_items(call.required_integer(1)? as usize))),
     Scalar::infallible("map_keys", |_| Ok(field_of_items(0))),
     Scalar::infallible("map_values", |_| Ok(field_of_items(1))),
     Scalar::fallible("array_item", |&Signature { mode, .. }| {
-        Ok(Function::strict(move |args| array_item(args, false, mode)))
+        Ok(reader(move |args| array_item(args, false, mode)))
     }),
     Scalar::fallible("array_element", |&Signature { mode, .. }| {
-        Ok(Function::strict(move |args| array_item(args, true, mode)))
+        Ok(reader(move |args| array_item(args, true, mode)))
     }),
-    Scalar::infallible("map_value", |_| Ok(Function::strict(map_value).costly())),
-    Scalar::infallible("array_contains", |_| Ok(Function::strict(array_contains).costly())),
-    Scalar::infallible("size", |_| Ok(Function::strict(size))),
-    Scalar::infallible("size_or_minus_one", |_| Ok(Function::with_nulls(size))),
+    Scalar::infallible("map_value", |_| Ok(reader(map_value).costly())),
+    Scalar::infallible("array_contains", |_| Ok(reader(array_contains).costly())),
+    Scalar::infallible("size", |_| Ok(reader(size))),
+    Scalar::infallible("size_or_minus_one", |_| Ok(Function::with_nulls(size).taking_references())),
     Scalar::infallible("make_struct", |_| Ok(Function::with_nulls(make_struct))),
     Scalar::infallible("make_array", |_| Ok(Function::with_nulls(make_array))),
     Scalar::fallible("make_map", |_| Ok(Function::with_nulls(make_map))),
 ];
 
+/// For a kernel that reads part of a value, and so must not have all of it copied.
+fn reader(kernel: impl FnMut(&Arguments) -> Result<Output> + Send + 'static) -> Function {
+    Function::strict(kernel).taking_references()
+}
+
 /// An argument's arrays, or its maps as arrays of entries.
 struct Collections<'a> {
-    value: &'a Value,
+    entries: Entries<'a>,
     offsets: &'a OffsetBuffer<i32>,
     items: ArrayRef,
 }
 
 impl<'a> Collections<'a> {
     fn of(value: &'a Value) -> Result<Self> {
-        if let Some(maps) = value.array.as_map_opt() {
-            return Ok(Self { value, offsets: maps.offsets(), items: Arc::new(maps.entries().clone()) });
-        }
-        let lists = value.array.as_list_opt::<i32>().ok_or_else(|| malformed("an array was expected"))?;
-        Ok(Self { value, offsets: lists.offsets(), items: Arc::clone(lists.values()) })
+        let entries = value.entries();
+        let (offsets, items) = offsets_and_items(entries.array)?;
+        Ok(Self { entries, offsets, items })
     }
 
     fn span(&self, row: usize) -> Range<usize> {
-        let row = self.value.index(row);
+        let row = self.entries.index(row);
         self.offsets[row] as usize..self.offsets[row + 1] as usize
     }
 }
 
-fn field(structs: &ArrayRef, ordinal: usize) -> Result<ArrayRef> {
+fn offsets_and_items(array: &ArrayRef) -> Result<(&OffsetBuffer<i32>, ArrayRef)> {
+    if let Some(maps) = array.as_map_opt() {
+        return Ok((maps.offsets(), Arc::new(maps.entries().clone())));
+    }
+    let lists = array.as_list_opt::<i32>().ok_or_else(|| malformed("an array was expected"))?;
+    Ok((lists.offsets(), Arc::clone(lists.values())))
+}
+
+/// Applies `part`, which copies no values, to the first argument or to what it refers to.
+fn each_entry(args: &Arguments, part: impl Fn(&ArrayRef) -> Result<ArrayRef>) -> Result<Output> {
+    let array = &args.values[0].array;
+    Ok(Output::from(match as_references(array) {
+        Some(references) => take_by_reference(&part(references.values())?, &positions_of(references))?,
+        None => part(array)?,
+    }))
+}
+
+/// Under a NULL struct, the field is arbitrary.
+fn bare_field(structs: &ArrayRef, ordinal: usize) -> Result<ArrayRef> {
     let column = structs.as_struct_opt().and_then(|structs| structs.columns().get(ordinal));
-    with_nulls(Arc::clone(column.ok_or_else(|| malformed("no such field"))?), structs.nulls())
+    column.cloned().ok_or_else(|| malformed("no such field"))
 }
 
 /// An array of one field of each struct in an array, or of each entry in a map.
 fn field_of_items(ordinal: usize) -> Function {
-    Function::strict(move |args| {
-        let collections = Collections::of(&args.values[0])?;
-        list(collections.offsets.clone(), field(&collections.items, ordinal)?)
+    reader(move |args| {
+        each_entry(args, |collections| {
+            let (offsets, items) = offsets_and_items(collections)?;
+            list(offsets.clone(), with_nulls(bare_field(&items, ordinal)?, items.nulls())?)
+        })
     })
 }
 
-fn list(offsets: OffsetBuffer<i32>, items: ArrayRef) -> Result<Output> {
+fn list(offsets: OffsetBuffer<i32>, items: ArrayRef) -> Result<ArrayRef> {
     let element = child_field("element", items.data_type().clone());
-    Ok((Arc::new(ListArray::try_new(element, offsets, items, None)?) as ArrayRef).into())
+    Ok(Arc::new(ListArray::try_new(element, offsets, items, None)?))
 }
 
-/// The item at the position that `find` gives for each row.
+/// The item of the first argument at the position that `find` gives for each row.
 fn pick(args: &Arguments, items: &ArrayRef, find: impl FnMut(usize) -> Row<u32>) -> Result<Output> {
     let found =
         Arguments { data_type: &DataType::UInt32, wanted: args.wanted.clone(), ..*args }.each_row(find)?;
@@ -89,7 +114,12 @@ fn pick(args: &Arguments, items: &ArrayRef, find: impl FnMut(usize) -> Row<u32>)
     let Output { array: positions, fallback } = found;
     let positions = Output::from(positions).nulling(fallback.clone())?.array;
     let positions: &UInt32Array = positions.as_primitive();
-    Ok(Output::from(take(items, positions, None)?).with_fallback(fallback))
+    let picked = if args.rows > 1 && args.values[0].entries().are_shared() {
+        take_by_reference(items, positions)?
+    } else {
+        take(items, positions, None)?
+    };
+    Ok(Output::from(picked).with_fallback(fallback))
 }
 
 /// `element_at` counts from 1, or back from -1.
@@ -108,18 +138,18 @@ fn array_item(args: &Arguments, is_element_at: bool, mode: EvalMode) -> Result<O
 }
 
 fn map_value(args: &Arguments) -> Result<Output> {
-    let (maps, wanted) = (Collections::of(&args.values[0])?, &args.values[1]);
-    let keys = field(&maps.items, 0)?;
-    let order = comparator(&keys, &wanted.array)?;
-    pick(args, &field(&maps.items, 1)?, |row| {
+    let (maps, wanted) = (Collections::of(&args.values[0])?, args.values[1].entries());
+    let keys = bare_field(&maps.items, 0)?;
+    let order = comparator(&keys, wanted.array)?;
+    pick(args, &bare_field(&maps.items, 1)?, |row| {
         let found = maps.span(row).find(|&entry| order(entry, wanted.index(row)).is_eq());
         found.map_or(Row::Null, |entry| Row::Value(entry as u32))
     })
 }
 
 fn array_contains(args: &Arguments) -> Result<Output> {
-    let (arrays, wanted) = (Collections::of(&args.values[0])?, &args.values[1]);
-    let order = comparator(&arrays.items, &wanted.array)?;
+    let (arrays, wanted) = (Collections::of(&args.values[0])?, args.values[1].entries());
+    let order = comparator(&arrays.items, wanted.array)?;
     args.test_each_row(|row| {
         let is_found = arrays.span(row).any(|item| order(item, wanted.index(row)).is_eq());
         let is_unknown = !is_found && arrays.span(row).any(|item| arrays.items.is_null(item));
@@ -129,13 +159,16 @@ fn array_contains(args: &Arguments) -> Result<Output> {
 
 fn size(args: &Arguments) -> Result<Output> {
     let collections = Collections::of(&args.values[0])?;
-    let mut sizes: Vec<i32> = collections.offsets.lengths().map(|length| length as i32).collect();
-    (!&collections.value.valid_rows(args.rows)).set_indices().for_each(|row| sizes[row] = -1);
+    let mut sizes = vec![-1; args.rows];
+    for row in args.values[0].valid_rows(args.rows).set_indices() {
+        sizes[row] = collections.span(row).len() as i32;
+    }
     args.output(sizes)
 }
 
 fn make_struct(args: &Arguments) -> Result<Output> {
     let DataType::Struct(fields) = args.data_type else { return Err(malformed(args.data_type)) };
+    args.check_room_for_scalars()?;
     let columns = args.values.iter().zip(fields);
     let columns =
         columns.map(|(value, field)| relabel(&value.clone().into_column(args.rows)?, field.data_type()));
@@ -145,13 +178,17 @@ fn make_struct(args: &Arguments) -> Result<Output> {
 }
 
 /// The first row of each value, then the second of each, and so on.
-fn weave(values: &[&Value], rows: usize, data_type: &DataType) -> Result<ArrayRef> {
+fn weave(args: &Arguments, values: &[&Value], data_type: &DataType) -> Result<ArrayRef> {
+    let rows = args.rows;
     if values.is_empty() {
         return Ok(new_empty_array(data_type));
     }
     if i32::try_from(rows * values.len()).is_err() {
         return Err(FailureKind::OutOfMemory.because("an expression made over 2 billion elements at once"));
     }
+    let bytes = |value: &&Value| array_bytes(&value.array) * if value.is_scalar { rows } else { 1 };
+    args.room
+        .after(values.iter().map(bytes).sum::<usize>() + rows * values.len() * size_of::<[usize; 2]>())?;
     let arrays = values.iter().map(|value| relabel(&value.array, data_type)).collect::<Result<Vec<_>>>()?;
     let picks = (0..rows).flat_map(|row| values.iter().map(move |value| value.index(row)).enumerate());
     Ok(interleave(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &picks.collect::<Vec<_>>())?)
@@ -159,8 +196,8 @@ fn weave(values: &[&Value], rows: usize, data_type: &DataType) -> Result<ArrayRe
 
 fn make_array(args: &Arguments) -> Result<Output> {
     let DataType::List(element) = args.data_type else { return Err(malformed(args.data_type)) };
-    let items = weave(&args.values.iter().collect::<Vec<_>>(), args.rows, element.data_type())?;
-    list(OffsetBuffer::from_repeated_length(args.values.len(), args.rows), items)
+    let items = weave(args, &args.values.iter().collect::<Vec<_>>(), element.data_type())?;
+    Ok(list(OffsetBuffer::from_repeated_length(args.values.len(), args.rows), items)?.into())
 }
 
 /// Leaves to Spark the rows with a NULL or repeated key, since a setting decides what happens to them.
@@ -169,23 +206,37 @@ fn make_map(args: &Arguments) -> Result<Output> {
     let DataType::Struct(fields) = entry.data_type() else { return Err(malformed(args.data_type)) };
     let side = |side: usize| {
         let values: Vec<_> = args.values.iter().skip(side).step_by(2).collect();
-        weave(&values, args.rows, fields[side].data_type())
+        weave(args, &values, fields[side].data_type())
     };
-    let (keys, values, width) = (side(0)?, side(1)?, args.values.len() / 2);
-    let (order, nulls) = (comparator(&keys, &keys)?, keys.logical_nulls());
-    let is_sound = BooleanBuffer::collect_bool(args.rows, |row| {
-        (row * width..(row + 1) * width).all(|key| {
-            nulls.as_ref().is_none_or(|nulls| nulls.is_valid(key))
-                && (row * width..key).all(|earlier| order(earlier, key).is_ne())
-        })
-    });
-    // Arrow allows no NULL key, so Spark's rows are left empty.
-    let kept = is_sound.set_indices().flat_map(|row| (row * width) as u32..((row + 1) * width) as u32);
-    let kept = UInt32Array::from_iter_values(kept);
-    let columns = vec![take(&keys, &kept, None)?, take(&values, &kept, None)?];
+    let (mut columns, width) = (vec![side(0)?, side(1)?], args.values.len() / 2);
+    let is_sound = rows_with_sound_keys(args, &columns[0], width)?;
+    if is_sound.count_set_bits() < args.rows {
+        // Arrow allows no NULL key, so Spark's rows are left empty.
+        let kept = is_sound.set_indices().flat_map(|row| (row * width) as u32..((row + 1) * width) as u32);
+        let kept = UInt32Array::from_iter_values(kept);
+        columns = vec![take(&columns[0], &kept, None)?, take(&columns[1], &kept, None)?];
+    }
     let entries = StructArray::try_new(fields.clone(), columns, None)?;
     let offsets =
         OffsetBuffer::from_lengths(is_sound.iter().map(|is_sound| if is_sound { width } else { 0 }));
     let maps: ArrayRef = Arc::new(MapArray::try_new(Arc::clone(entry), offsets, entries, None, false)?);
     Ok(Output::from(maps).with_fallback(Some(!&is_sound)))
+}
+
+/// The rows, of `width` keys each, in which none is NULL and none repeats.
+fn rows_with_sound_keys(args: &Arguments, keys: &ArrayRef, width: usize) -> Result<BooleanBuffer> {
+    let (order, nulls) = (comparator(keys, keys)?, keys.logical_nulls());
+    // Kept from row to row, whose keys are often in the same order.
+    let mut sorted: Vec<_> = (0..width).collect();
+    let mut is_sound = |row: usize| {
+        let order = |&one: &usize, &other: &usize| order(row * width + one, row * width + other);
+        sorted.sort_unstable_by(order);
+        sorted.is_sorted_by(|one, other| order(one, other).is_lt())
+            && nulls.as_ref().is_none_or(|nulls| (0..width).all(|key| nulls.is_valid(row * width + key)))
+    };
+    if args.values.iter().step_by(2).all(|key| key.is_scalar) {
+        let are_all_sound = is_sound(0);
+        return Ok(BooleanBuffer::collect_bool(args.rows, |_| are_all_sound));
+    }
+    Ok(BooleanBuffer::collect_bool(args.rows, is_sound))
 }

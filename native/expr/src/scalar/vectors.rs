@@ -13,7 +13,7 @@ use crate::arrays::malformed;
 use crate::kernel::{Arguments, Function, Output};
 use crate::registry::Scalar;
 use crate::rows::Row;
-use crate::value::Value;
+use crate::value::{Entries, Value};
 
 /// Spark adds up this many terms before it adds them to the total. Rounding depends on that order.
 const GROUP: usize = 8;
@@ -22,13 +22,13 @@ const LANES: usize = 4;
 
 pub const FUNCTIONS: &[Scalar] = &[
     Scalar::fallible("vector_inner_product", |_| {
-        Ok(Function::strict(|args| compare(args, inner_product)).costly())
+        Ok(Function::strict(|args| compare(args, inner_product)).costly().taking_references())
     }),
     Scalar::fallible("vector_cosine_similarity", |_| {
-        Ok(Function::strict(|args| compare(args, cosine_similarity)).costly())
+        Ok(Function::strict(|args| compare(args, cosine_similarity)).costly().taking_references())
     }),
     Scalar::fallible("vector_l2_distance", |_| {
-        Ok(Function::strict(|args| compare(args, l2_distance)).costly())
+        Ok(Function::strict(|args| compare(args, l2_distance)).costly().taking_references())
     }),
 ];
 
@@ -72,7 +72,7 @@ fn sum(left: &[f32], right: &[f32], term: impl Fn(f64, f64) -> f64) -> f64 {
 }
 
 struct Vectors<'a> {
-    value: &'a Value,
+    entries: Entries<'a>,
     offsets: &'a [i32],
     items: &'a [f32],
     null_items: Option<&'a NullBuffer>,
@@ -80,15 +80,16 @@ struct Vectors<'a> {
 
 impl<'a> Vectors<'a> {
     fn of(value: &'a Value) -> Result<Self> {
-        let lists = value.array.as_list_opt::<i32>();
+        let entries = value.entries();
+        let lists = entries.array.as_list_opt::<i32>();
         let items = lists.and_then(|lists| lists.values().as_primitive_opt::<Float32Type>());
         let (lists, items) = lists.zip(items).ok_or_else(|| malformed("an array of floats was expected"))?;
         let null_items = items.nulls().filter(|nulls| nulls.null_count() > 0);
-        Ok(Self { value, offsets: lists.value_offsets(), items: items.values(), null_items })
+        Ok(Self { entries, offsets: lists.value_offsets(), items: items.values(), null_items })
     }
 
     fn span(&self, row: usize) -> Range<usize> {
-        let row = self.value.index(row);
+        let row = self.entries.index(row);
         self.offsets[row] as usize..self.offsets[row + 1] as usize
     }
 

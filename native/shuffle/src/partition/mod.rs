@@ -40,6 +40,7 @@ pub struct Partitioner {
     routes: Vec<u32>,
     columns: Vec<Vec<ArrayRef>>,
     waiting_bytes: usize,
+    max_waiting_bytes: usize,
     /// Batches of blocks, or the error that a flush met.
     ready: VecDeque<Result<Batch>>,
 }
@@ -48,7 +49,19 @@ impl Partitioner {
     /// A partitioner for the task that computes `task_partition` of the input.
     pub fn new(plan: &Partition, task_partition: u32) -> Result<Self> {
         let router = Router::new(plan, task_partition)?;
-        Ok(Self { router, routes: Vec::new(), columns: Vec::new(), waiting_bytes: 0, ready: VecDeque::new() })
+        Ok(Self {
+            max_waiting_bytes: (router.partitions() * BUFFER_PER_PARTITION).clamp(MIN_BUFFER, MAX_BUFFER),
+            router,
+            routes: Vec::new(),
+            columns: Vec::new(),
+            waiting_bytes: 0,
+            ready: VecDeque::new(),
+        })
+    }
+
+    /// Lets no more than about `bytes` of rows wait.
+    pub fn within(self, bytes: usize) -> Self {
+        Self { max_waiting_bytes: self.max_waiting_bytes.min(bytes), ..self }
     }
 
     /// Adds rows. `keys` are the values of the scheme's expressions.
@@ -70,9 +83,7 @@ impl Partitioner {
             }
             self.waiting_bytes += bytes + ARRAY_OVERHEAD;
         }
-        if self.waiting_bytes
-            >= (self.router.partitions() * BUFFER_PER_PARTITION).clamp(MIN_BUFFER, MAX_BUFFER)
-        {
+        if self.waiting_bytes >= self.max_waiting_bytes {
             self.flush();
         }
         Ok(())

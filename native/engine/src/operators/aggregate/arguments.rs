@@ -32,8 +32,8 @@ impl Arguments {
         Ok(Self {
             key_count: plan.keys.len(),
             calls: plan.functions.clone(),
-            exact: Projection::compile(&exact, context.spark())?,
-            summands: Projection::compile(&summands, context.spark())?,
+            exact: Projection::compile(&exact, context.spark())?.within(context.expression_bytes()),
+            summands: Projection::compile(&summands, context.spark())?.within(context.expression_bytes()),
         })
     }
 

@@ -9,15 +9,15 @@ mod table;
 mod tests;
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use arrow_array::new_empty_array;
 use arrow_schema::DataType;
 use firesteel_columns::Batch;
 use firesteel_plan::{self as plan, Result};
-use firesteel_runtime::memory::{Reservation, Spillable};
+use firesteel_runtime::memory::{Holder, Reservation, Spillable};
 
-use crate::context::{Context, lock};
+use crate::context::Context;
 use crate::evaluated::Evaluated;
 use crate::operator::{BoxedOperator, LazyKeySet, Operator};
 use crate::plan_columns::{bare_column, malformed};
@@ -37,6 +37,8 @@ const MIN_HIT_PERCENT: usize = 5;
 const MIN_ROWS_PER_100_GROUPS: usize = 125;
 /// How many rows bypass a table that did not reduce them, before it is tried again.
 const BYPASSED_ROWS: usize = 2 << 20;
+/// About what a group takes for each key and each column of a buffer.
+const BUFFER_BYTES: usize = 8;
 
 pub struct Aggregate {
     source: Source,
@@ -45,7 +47,7 @@ pub struct Aggregate {
     key_columns: Vec<Option<usize>>,
     /// Still to be merged, the next one last.
     spilled: Vec<SpilledGroups>,
-    state: Arc<Mutex<State>>,
+    state: Arc<Holder<State>>,
 }
 
 /// One partition of a final aggregate's groups.
@@ -94,7 +96,7 @@ impl Aggregate {
             let no_rows = Batch { columns: types.iter().map(new_empty_array).collect(), rows: 0 };
             table.add(&arguments.of_output(&no_rows))?;
         }
-        let state = Arc::new(Mutex::new(State {
+        let state = State {
             table,
             is_partial: plan.is_partial,
             is_draining: false,
@@ -104,17 +106,22 @@ impl Aggregate {
             partitions: None,
             depth: 0,
             memory: context.pool.reservation(),
-            types: types.into(),
+            types: types.as_slice().into(),
             context: Arc::clone(context),
-        }));
-        context.pool.register(Arc::<Mutex<State>>::downgrade(&state));
+        };
+        // Each row may start a group, and the table's growth is accounted only afterwards.
+        let max_rows = if plan.keys.is_empty() {
+            usize::MAX
+        } else {
+            (context.batch_bytes / (BUFFER_BYTES * types.len())).max(1)
+        };
         let key_columns = plan.keys.iter().map(bare_column).collect();
         Ok(Self {
-            source: Source::Input(Evaluated::new(input)),
+            source: Source::Input(Evaluated::in_parts(input, max_rows)),
             arguments,
             key_columns,
             spilled: Vec::new(),
-            state,
+            state: Holder::new(state, &context.pool),
         })
     }
 }
@@ -122,7 +129,7 @@ impl Aggregate {
 impl Operator for Aggregate {
     fn next(&mut self) -> Result<Option<Batch>> {
         loop {
-            if let Some(batch) = lock(&self.state).output()? {
+            if let Some(batch) = self.state.lock()?.output()? {
                 return Ok(Some(batch));
             }
             let rows = match &mut self.source {
@@ -132,16 +139,16 @@ impl Operator for Aggregate {
                 Source::Spill(file) => file.next()?.map(|batch| self.arguments.of_output(&batch)),
                 Source::Ended => {
                     let Some(SpilledGroups { file, depth }) = self.spilled.pop() else { return Ok(None) };
-                    self.source = Source::Spill(file.read(PartitionedSpill::READ_BYTES));
-                    lock(&self.state).depth = depth;
+                    self.source = Source::Spill(file.read());
+                    self.state.lock()?.depth = depth;
                     continue;
                 }
             };
             match rows {
-                Some(rows) => lock(&self.state).add(&rows)?,
+                Some(rows) => self.state.lock()?.add(&rows)?,
                 None => {
                     self.source = Source::Ended;
-                    self.spilled.extend(lock(&self.state).finish()?);
+                    self.spilled.extend(self.state.lock()?.finish()?);
                 }
             }
         }
@@ -174,12 +181,12 @@ impl State {
             }
         }
         let bytes = self.table.bytes();
-        if bytes < self.context.pool.min_spill_bytes() || !self.can_spill() {
+        if bytes < self.context.min_spill_bytes || !self.can_spill() {
             self.memory.grow_to(bytes)
-        } else if self.memory.try_grow_to(bytes)? {
-            Ok(())
         } else if self.is_partial {
-            self.is_draining = true;
+            self.is_draining |= !self.memory.try_grow_without_spilling(bytes)?;
+            Ok(())
+        } else if self.memory.try_grow_to(bytes)? {
             Ok(())
         } else {
             self.spill()
@@ -215,7 +222,7 @@ impl State {
     }
 
     fn drain(&mut self) -> Result<Option<Batch>> {
-        let batch = self.table.drain()?;
+        let batch = self.table.drain(&self.context)?;
         self.memory.shrink_to(if batch.is_some() { self.table.bytes() } else { 0 });
         if batch.is_none() {
             (self.is_draining, self.rows) = (false, 0);
@@ -235,7 +242,7 @@ impl Spillable for State {
             while let Some(batch) = self.drain()? {
                 file.write(&batch)?;
             }
-            self.spilled_output.push_back(file.read(PartitionedSpill::READ_BYTES));
+            self.spilled_output.push_back(file.read());
             return Ok(());
         }
         let mut partitions = self

@@ -12,7 +12,6 @@ use firesteel_plan::{self as plan, Result};
 
 use crate::context::Context;
 use crate::key_table::{KeyTable, Scratch};
-use crate::operator::rows_per_batch;
 
 /// What an array costs beside its values.
 const ARRAY_OVERHEAD: usize = 256;
@@ -107,15 +106,15 @@ impl GroupTable {
     }
 
     /// The keys and buffers of the next groups. After the last, the table is empty and can be reused.
-    pub fn drain(&mut self) -> Result<Option<Batch>> {
+    pub fn drain(&mut self, context: &Context) -> Result<Option<Batch>> {
         if self.drained == 0 {
             (self.ids, self.scratch) = (KeyTable::new(&self.key_types, 0)?, Scratch::default());
         }
-        let most = rows_per_batch((self.key_bytes + self.accumulator_bytes()) / self.count.max(1));
+        let most = context.rows_per_batch((self.key_bytes + self.accumulator_bytes()) / self.count.max(1));
         let (mut parts, mut rows, mut bytes) = (Vec::new(), 0, 0);
         while let Some(part) = self
             .keys
-            .pop_front_if(|part| rows == 0 || (rows + part.rows <= most && bytes < Batch::TARGET_BYTES))
+            .pop_front_if(|part| rows == 0 || (rows + part.rows <= most && bytes < context.batch_bytes))
         {
             (rows, bytes) = (rows + part.rows, bytes + part.bytes());
             parts.push(part);

@@ -2,88 +2,118 @@
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::new_empty_array;
 use firesteel_columns::Batch;
 use firesteel_plan::Result;
-use firesteel_runtime::memory::Reservation;
+use firesteel_runtime::memory::Holder;
 
+use super::pass::Pass;
 use super::spec::Side;
+use super::state::State;
 use super::table::Table;
+use crate::chain::replay;
 use crate::context::Context;
-use crate::operator::Operator;
-use crate::shared::shared_table;
+use crate::shared::{Charge, shared_table};
+use crate::spill::SpillFile;
 
 /// Arrow's offsets end at 2 GiB, and rows are numbered in 32 bits.
 const MAX_TABLE_BYTES: usize = 1536 << 20;
 const MAX_TABLE_ROWS: usize = 1 << 27;
 
-pub enum Loaded {
-    /// The input has ended, and the table holds all that was left of it.
-    Whole(Arc<Table>),
-    /// The rows that were read until memory ran out. The input may have more.
-    Part(Vec<Batch>),
+/// The size of the rows read so far.
+#[derive(Default)]
+struct Size {
+    rows: usize,
+    bytes: usize,
 }
 
-/// Makes one table at a time, and holds the memory for it.
-pub struct TableLoader {
-    memory: Reservation,
-    context: Arc<Context>,
-}
-
-impl TableLoader {
-    pub fn new(context: &Arc<Context>) -> Self {
-        Self { memory: context.pool.reservation(), context: Arc::clone(context) }
+impl Size {
+    /// Counts `batch`, and returns what it takes to build a table of all rows.
+    fn add(&mut self, batch: &Batch) -> usize {
+        (self.rows, self.bytes) = (self.rows + batch.rows, self.bytes + batch.bytes());
+        Table::bytes_to_build(self.rows, self.bytes)
     }
 
-    pub fn load(&mut self, input: &mut dyn Operator, side: &mut Side) -> Result<Loaded> {
-        let (mut batches, mut rows, mut bytes) = (Vec::new(), 0, 0);
-        while let Some(batch) = input.next()? {
-            let batch = batch.keep_only(&side.used).flatten()?;
-            (rows, bytes) = (rows + batch.rows, bytes + batch.bytes());
-            batches.push(batch);
-            let needed = Table::bytes_to_build(rows, bytes);
-            if needed < self.context.pool.min_spill_bytes() {
-                self.memory.grow_to(needed)?;
-            } else if bytes > MAX_TABLE_BYTES || rows > MAX_TABLE_ROWS || !self.memory.try_grow_to(needed)? {
-                return Ok(Loaded::Part(batches));
+    fn is_too_large(&self) -> bool {
+        self.bytes > MAX_TABLE_BYTES || self.rows > MAX_TABLE_ROWS
+    }
+}
+
+/// Reads the pass's build rows into `state`. Returns true at their end, and false when memory runs out.
+/// Either way, they may have been spilled by the time that the caller looks.
+pub fn load(pass: &mut Pass, state: &Holder<State>, context: &Context) -> Result<bool> {
+    state.lock()?.types = Arc::clone(&pass.build_types);
+    let mut size = Size::default();
+    while let Some(batch) = pass.build.next()? {
+        let mut state = state.lock()?;
+        if state.spilled.is_some() {
+            pass.put_back(replay([batch]));
+            return Ok(false);
+        }
+        let needed = size.add(&batch);
+        state.loaded.push(batch.flatten()?);
+        state.batches += 1;
+        if needed < context.min_spill_bytes {
+            state.memory.grow_to(needed)?;
+        } else if size.is_too_large() || needed > pass.max_bytes || !state.memory.try_grow_to(needed)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// The executor's table of a broadcast, which is built now if there is none yet. If the executor has
+/// no room for it, the pass keeps all its rows.
+pub fn load_shared(
+    id: u64,
+    pass: &mut Pass,
+    side: &mut Side,
+    context: &Arc<Context>,
+) -> Result<Option<Arc<Table>>> {
+    shared_table(id, &side.key_exprs.clone(), context, || {
+        let (mut charge, mut size, mut batches) = (Charge::new(id, context), Size::default(), Vec::new());
+        while let Some(batch) = pass.build.next()? {
+            let needed = size.add(&batch);
+            batches.push(batch.flatten()?);
+            if size.is_too_large() || !charge.set(needed)? {
+                return give_up(batches, pass, context);
             }
         }
-        self.make_table(batches, side).map(Loaded::Whole)
-    }
+        let (table, _) = make_table(batches, side, context)?;
+        if charge.settle(table.bytes())? {
+            return Ok(Some(table));
+        }
+        give_up(table.rows.batch.clone().pieces(context.batch_bytes).collect(), pass, context)
+    })
+}
 
-    /// As [`Self::load`], unless the executor has the table of this broadcast already.
-    pub fn load_shared(&mut self, id: u64, input: &mut dyn Operator, side: &mut Side) -> Result<Loaded> {
-        let (key_exprs, context) = (side.key_exprs.clone(), Arc::clone(&self.context));
-        let mut own = Loaded::Part(Vec::new());
-        let shared = shared_table(id, &key_exprs, &context, || {
-            own = self.load(input, side)?;
-            let Loaded::Whole(table) = &own else { return Ok(None) };
-            self.release();
-            context.pool.trim();
-            if context.host.keep_shared_table(id, table.bytes() as u64)? {
-                return Ok(Some(Arc::clone(table)));
-            }
-            self.memory.grow_to(table.bytes())?;
-            Ok(None)
-        })?;
-        Ok(shared.map_or(own, Loaded::Whole))
+/// Puts `batches` back, on disk unless there is only one, since nobody is charged for them any longer.
+fn give_up(batches: Vec<Batch>, pass: &mut Pass, context: &Arc<Context>) -> Result<Option<Arc<Table>>> {
+    if batches.len() <= 1 {
+        pass.put_back(replay(batches));
+    } else {
+        let mut file = SpillFile::new(&pass.build_types, context);
+        batches.into_iter().try_for_each(|batch| file.write(&batch))?;
+        pass.put_back(Box::new(file.read()));
     }
+    Ok(None)
+}
 
-    pub fn make_table(&mut self, batches: Vec<Batch>, side: &mut Side) -> Result<Arc<Table>> {
-        let batch = if batches.is_empty() {
-            Batch { columns: side.types.iter().map(new_empty_array).collect(), rows: 0 }
-        } else {
-            Batch::concat(&batches)?
-        };
-        drop(batches);
-        let keys = side.key_projection.evaluate(&batch)?;
-        let table = Table::new(batch, keys, &*self.context.host)?;
-        self.memory.shrink_to(table.bytes());
-        Ok(Arc::new(table))
-    }
-
-    /// Gives back the memory of what was loaded last.
-    pub fn release(&mut self) {
-        self.memory.shrink_to(0);
-    }
+/// The table, and the marks that its rows were spilled with.
+pub fn make_table(
+    batches: Vec<Batch>,
+    side: &mut Side,
+    context: &Context,
+) -> Result<(Arc<Table>, Option<Vec<bool>>)> {
+    let mut batch = if batches.is_empty() {
+        Batch { columns: side.types.iter().map(new_empty_array).collect(), rows: 0 }
+    } else {
+        Batch::concat(&batches)?
+    };
+    drop(batches);
+    let marks = batch.columns.split_off(side.types.len()).pop();
+    let marks = marks.map(|marks| marks.as_boolean().values().iter().collect());
+    let keys = side.key_projection.evaluate(&batch)?;
+    Ok((Arc::new(Table::new(batch, keys, &*context.host)?), marks))
 }

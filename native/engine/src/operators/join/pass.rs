@@ -3,28 +3,41 @@
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
-use arrow_buffer::BooleanBufferBuilder;
-use firesteel_columns::Batch;
+use arrow_schema::DataType;
 use firesteel_plan::Result;
 
 use super::spec::{JoinSpec, Side};
+use crate::chain::{Chain, replay};
 use crate::context::Context;
+use crate::evaluated::Evaluated;
 use crate::operator::BoxedOperator;
 use crate::spill::{PartitionedSpill, SpillFile};
 
 /// How often a row may be partitioned.
 const MAX_SPILL_DEPTH: u32 = 4;
 
-/// The join's inputs, or one partition of each.
+/// The join's inputs, one partition of each, or what was left of either when a table was spilled.
 pub struct Pass {
     pub build: BoxedOperator,
+    /// Those of the build side, and for rows that have been probed, perhaps their marks.
+    pub build_types: Arc<[DataType]>,
     pub probe: ProbeSource,
     /// How often its rows have been partitioned.
     pub depth: u32,
     /// Whether partitioning can be expected to make the build side smaller.
     pub can_partition: bool,
-    /// Which probe rows have a match, once the build side is being taken a table at a time.
-    pub probe_matched: Option<BooleanBufferBuilder>,
+    /// For one table. It halves whenever a table has to be spilled, so that this cannot go on for ever.
+    pub max_bytes: usize,
+    /// Set once the build side is being taken a table at a time.
+    pub turn: Option<Turn>,
+}
+
+/// A pass's place among those that meet the same probe rows.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// The number of its first probe row, among all of those.
+    pub first_row: usize,
+    pub is_last: bool,
 }
 
 pub enum ProbeSource {
@@ -33,45 +46,47 @@ pub enum ProbeSource {
 }
 
 impl Pass {
-    pub fn of_inputs(build: BoxedOperator, probe: BoxedOperator, has_keys: bool) -> Self {
+    pub fn of_inputs(build: BoxedOperator, probe: BoxedOperator, spec: &JoinSpec) -> Self {
         Self {
             build,
+            build_types: Arc::clone(&spec.build.types),
             probe: ProbeSource::Input(probe),
             depth: 0,
-            can_partition: has_keys,
-            probe_matched: None,
+            can_partition: !spec.build.key_exprs.is_empty(),
+            max_bytes: usize::MAX,
+            turn: None,
         }
     }
 
-    /// Partitions `loaded` and the rest of the build side, and shows `observe` the keys of each batch.
-    pub fn partition_build(
-        &mut self,
-        loaded: Vec<Batch>,
+    /// A pass with the same history, and no rows yet.
+    pub fn without_rows(&self) -> Self {
+        let (build, probe) = (replay([]), ProbeSource::Input(replay([])));
+        Self { build, probe, build_types: Arc::clone(&self.build_types), ..*self }
+    }
+
+    /// Makes `rows` the first build rows.
+    pub fn put_back(&mut self, rows: BoxedOperator) {
+        self.build = Chain::of([rows, std::mem::replace(&mut self.build, replay([]))]);
+    }
+
+    /// Partitions both sides, and shows `observe` the keys of each batch of build rows. Returns a pass
+    /// for each partition that can have output.
+    pub fn partition(
+        self,
         spec: &mut JoinSpec,
         context: &Arc<Context>,
         mut observe: impl FnMut(&[ArrayRef]),
-    ) -> Result<PartitionedSpill> {
-        let mut spill = PartitionedSpill::new(self.depth, &spec.build.types, context);
-        for batch in loaded {
-            observe(&write_partitioned(&batch, &mut spec.build, &mut spill)?);
-        }
-        while let Some(batch) = self.build.next()? {
-            observe(&write_partitioned(&batch, &mut spec.build, &mut spill)?);
-        }
-        Ok(spill)
-    }
-
-    /// Partitions the probe side like `build`. Returns a pass for each partition that can have output.
-    pub fn partition_probe(
-        self,
-        build: PartitionedSpill,
-        spec: &mut JoinSpec,
-        context: &Arc<Context>,
     ) -> Result<Vec<Self>> {
+        let mut build = PartitionedSpill::new(self.depth, &self.build_types, context);
+        let mut input = Evaluated::new(self.build);
+        while let Some((batch, keys)) = input.next(|batch| spec.build.key_projection.evaluate(batch))? {
+            observe(&keys);
+            build.write(&batch, &keys)?;
+        }
         let mut probe = PartitionedSpill::new(self.depth, &spec.probe.types, context);
-        let mut input = self.probe.open();
-        while let Some(batch) = input.next()? {
-            write_partitioned(&batch, &mut spec.probe, &mut probe)?;
+        input = Evaluated::new(self.probe.open());
+        while let Some((batch, keys)) = input.next(|batch| spec.probe.key_projection.evaluate(batch))? {
+            probe.write(&batch.keep_only(&spec.probe.used), &keys)?;
         }
         let depth = self.depth + 1;
         // A partition with most of the rows has a heavy key, which no hash splits.
@@ -79,27 +94,24 @@ impl Pass {
         let pass = |(build, probe): (SpillFile, SpillFile)| Self {
             depth,
             can_partition: depth < MAX_SPILL_DEPTH && build.rows() < skewed_rows,
-            build: Box::new(build.read(PartitionedSpill::READ_BYTES)),
+            build: Box::new(build.read()),
+            build_types: Arc::clone(&self.build_types),
             probe: ProbeSource::File(probe),
-            probe_matched: None,
+            max_bytes: self.max_bytes,
+            turn: None,
         };
+        let needs_no_probe_row =
+            spec.build.keeps_unmatched() || self.build_types.len() > spec.build.types.len();
         let pairs = build.files.into_iter().zip(probe.files);
-        Ok(pairs.filter(|(_, probe)| probe.rows() > 0 || spec.build.keeps_unmatched()).map(pass).collect())
+        Ok(pairs.filter(|(_, probe)| probe.rows() > 0 || needs_no_probe_row).map(pass).collect())
     }
-}
-
-/// Returns the batch's keys.
-fn write_partitioned(batch: &Batch, side: &mut Side, spill: &mut PartitionedSpill) -> Result<Vec<ArrayRef>> {
-    let keys = side.key_projection.evaluate(batch)?;
-    spill.write(&batch.keep_only(&side.used), &keys)?;
-    Ok(keys)
 }
 
 impl ProbeSource {
     pub fn open(self) -> BoxedOperator {
         match self {
             Self::Input(input) => input,
-            Self::File(file) => Box::new(file.read(PartitionedSpill::READ_BYTES)),
+            Self::File(file) => Box::new(file.read()),
         }
     }
 

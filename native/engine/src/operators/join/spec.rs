@@ -3,7 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::{BooleanArray, new_null_array};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
+use firesteel_columns::Batch;
 use firesteel_expr::{Conditions, Projection};
 use firesteel_plan::{self as plan, Expr, JoinKind, Result};
 
@@ -46,6 +49,9 @@ pub struct JoinSpec {
     /// False if only the left side's rows are output.
     pub outputs_pairs: bool,
     pub condition: Option<Conditions>,
+    /// Spark's hash relations list a key's rows from the last to the first. A search for one match does
+    /// the same, so that it ends as early and meets the same errors.
+    pub searches_backwards: bool,
 }
 
 impl JoinSpec {
@@ -85,7 +91,8 @@ impl JoinSpec {
         };
         let left = side(left_role, left_types, &plan.left_keys, 0..split)?;
         let right = side(right_role, right_types, &plan.right_keys, split..width)?;
-        let (mut build, probe) = if plan.builds_left { (left, right) } else { (right, left) };
+        let (mut build, mut probe) = if plan.builds_left { (left, right) } else { (right, left) };
+        probe.key_projection = probe.key_projection.within(context.expression_bytes());
         if plan.broadcast.is_some() {
             // Another join may share the table, and read other columns.
             build.used.fill(true);
@@ -99,12 +106,43 @@ impl JoinSpec {
             probe,
             builds_left: plan.builds_left,
             outputs_pairs,
-            condition: condition.transpose()?,
+            condition: condition.transpose()?.map(|condition| condition.within(context.expression_bytes())),
+            searches_backwards: plan.broadcast.is_some() && !plan.left_keys.is_empty(),
         })
     }
 }
 
+impl JoinSpec {
+    /// The left columns, then the right ones.
+    pub fn combine(&self, probe: Batch, build: Batch) -> Batch {
+        let (mut left, right) = if self.builds_left { (build, probe) } else { (probe, build) };
+        left.columns.extend(right.columns);
+        left
+    }
+}
+
 impl Side {
+    /// The rows that a semi, anti or existence join outputs, or those that an outer join pads.
+    pub fn rows_for_role(&self, batch: &Batch, matched: &[bool]) -> Result<Batch> {
+        let (mut batch, matched) =
+            (batch.keep_only(&self.output), BooleanBuffer::collect_bool(matched.len(), |row| matched[row]));
+        match self.role {
+            Role::Semi => batch.filter(&matched),
+            Role::Existence => {
+                batch.columns.push(Arc::new(BooleanArray::new(matched, None)));
+                Ok(batch)
+            }
+            _ => batch.filter(&!&matched),
+        }
+    }
+
+    pub fn nulls(&self, rows: usize) -> Batch {
+        let column = |(data_type, &is_output)| {
+            new_null_array(if is_output { data_type } else { &DataType::Null }, rows)
+        };
+        Batch { columns: self.types.iter().zip(&self.output).map(column).collect(), rows }
+    }
+
     /// Whether a row of this side can reach the output without a match.
     pub fn keeps_unmatched(&self) -> bool {
         !matches!(self.role, Role::Inner | Role::Semi)

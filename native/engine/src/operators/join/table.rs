@@ -1,20 +1,21 @@
 //! A join's build side, in memory.
 //!
 //! ```text
-//! key --index--> id --starts--> a range of `rows` --> rows of `batch`
+//! key --index--> id --starts--> a range of `order` --> `rows`
 //! ```
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, UInt32Array, new_null_array};
+use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, UInt32Array};
 use arrow_schema::DataType;
-use firesteel_columns::{Batch, KeySet, RowSizes, integer_values, non_null_integers};
+use firesteel_columns::{Batch, KeySet, integer_values, non_null_integers};
 use firesteel_plan::Result;
 use firesteel_runtime::host::Task;
 use once_cell::sync::OnceCell;
 
+use super::rows::Rows;
 use crate::key_table::{ABSENT, KeyTable, Scratch, forget_nulls};
 use crate::plan_columns::malformed;
 
@@ -23,14 +24,13 @@ const RANKED_BITS_PER_ROW: u64 = 128;
 const RANKED_BITS: u64 = 1 << 18;
 
 pub struct Table {
-    pub batch: Batch,
-    pub sizes: RowSizes,
+    pub rows: Rows,
     keys: Vec<ArrayRef>,
     index: Index,
-    /// Where each id's rows start in `rows`, and where the last end. Empty if keys are unique.
+    /// Where each id's rows start in `order`, and where the last end. Empty if keys are unique.
     starts: Vec<u32>,
-    /// Ordered by id. Empty if that is the order they came in.
-    rows: Vec<u32>,
+    /// The rows' numbers, by id. Empty if that is the order they came in.
+    order: Vec<u32>,
     key_sets: Vec<OnceCell<Option<Arc<KeySet>>>>,
 }
 
@@ -126,16 +126,19 @@ impl Table {
             }
         };
         keys.iter().for_each(|key| forget_nulls(key, &mut ids));
-        let (starts, rows) = group_rows(&ids, count);
+        let (starts, order) = group_rows(&ids, count);
         Ok(Self {
-            sizes: RowSizes::bounding(&batch),
-            batch,
+            rows: Rows::repeatable(batch),
             key_sets: keys.iter().map(|_| OnceCell::new()).collect(),
             keys,
             index,
             starts,
-            rows,
+            order,
         })
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.rows.batch.rows
     }
 
     pub fn bytes(&self) -> usize {
@@ -145,16 +148,17 @@ impl Table {
             Index::Hashed(table) => table.bytes(),
         };
         // Computed keys and key sets take up to about this much for each row.
-        self.batch.bytes()
+        self.rows.batch.bytes()
             + index
-            + 4 * (self.starts.len() + self.rows.len())
-            + 8 * self.keys.len() * self.batch.rows
+            + 4 * (self.starts.len() + self.order.len())
+            + 8 * self.keys.len() * self.row_count()
     }
 
-    /// The id of each of `count` keys, or [`ABSENT`].
+    /// The id of each of `count` keys, or [`ABSENT`]. An empty table does not look at `keys`.
     pub fn find(&self, keys: &[ArrayRef], count: usize, scratch: &mut Scratch) -> Result<Vec<u32>> {
         match &self.index {
-            Index::Everything => Ok(vec![if self.batch.rows == 0 { ABSENT } else { 0 }; count]),
+            _ if self.row_count() == 0 => Ok(vec![ABSENT; count]),
+            Index::Everything => Ok(vec![0; count]),
             Index::Hashed(table) => table.find(keys, scratch),
             Index::Ranked(ranked) => {
                 let values = integer_values(&keys[0]).ok_or_else(|| malformed("join key"))?;
@@ -165,9 +169,9 @@ impl Table {
         }
     }
 
-    /// Keys for `count` probe rows that match nothing.
-    pub fn null_keys(&self, count: usize) -> Vec<ArrayRef> {
-        self.keys.iter().map(|key| new_null_array(key.data_type(), count)).collect()
+    /// One more than the greatest id.
+    pub fn id_count(&self) -> usize {
+        if self.has_unique_keys() { self.row_count() } else { self.starts.len() - 1 }
     }
 
     pub fn has_unique_keys(&self) -> bool {
@@ -186,7 +190,7 @@ impl Table {
 
     #[inline]
     pub fn row_at(&self, place: u32) -> u32 {
-        self.rows.get(place as usize).copied().unwrap_or(place)
+        self.order.get(place as usize).copied().unwrap_or(place)
     }
 
     pub fn has_null_key(&self) -> bool {
@@ -202,20 +206,21 @@ impl Table {
 
     /// The `needed` columns of some rows. The strings of a small table serve as their own dictionary.
     pub fn take(&self, rows: &UInt32Array, needed: &[bool]) -> Result<Batch> {
-        let is_small = (1..=Batch::TARGET_ROWS).contains(&self.batch.rows);
+        let is_small = (1..=Batch::TARGET_ROWS).contains(&self.row_count());
         let is_own_dictionary = |column: &ArrayRef| {
             is_small && *column.data_type() == DataType::Binary && column.null_count() == 0
         };
         let copied: Vec<_> = self
+            .rows
             .batch
             .columns
             .iter()
             .zip(needed)
             .map(|(column, &needed)| needed && !is_own_dictionary(column))
             .collect();
-        let mut taken = self.batch.keep_only(&copied).take(rows)?;
+        let mut taken = self.rows.take(rows, &copied)?;
         for (index, column) in
-            self.batch.columns.iter().enumerate().filter(|&(index, _)| needed[index] && !copied[index])
+            self.rows.batch.columns.iter().enumerate().filter(|&(index, _)| needed[index] && !copied[index])
         {
             let indices = Int32Array::new(rows.values().inner().clone().into(), rows.nulls().cloned());
             taken.columns[index] =
@@ -229,7 +234,7 @@ fn plain_type(array: &ArrayRef) -> &DataType {
     if let DataType::Dictionary(_, values) = array.data_type() { values } else { array.data_type() }
 }
 
-/// `starts` and `rows` for the given id of each row, of `count` ids.
+/// `starts` and `order` for the given id of each row, of `count` ids.
 fn group_rows(ids: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
     let present = || (0..).zip(ids.iter().copied()).filter(|&(_, id)| id != ABSENT);
     let is_in_order = ids.is_sorted() && ids.last() != Some(&ABSENT);

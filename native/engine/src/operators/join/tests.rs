@@ -1,13 +1,14 @@
 //! The join, against nested loops.
 
 use fastrand::Rng;
+use firesteel_columns::own_bytes;
 use firesteel_plan::TypeKind::{Boolean, Int, Long, String};
 use firesteel_plan::operator::Kind;
 use firesteel_plan::{self as plan, FailureKind, JoinKind, SharedTable, TypeKind};
 
 use crate::release_shared_table;
 use crate::testing::plans::{add, column, input, less, long, operator, project};
-use crate::testing::{Query, Row, Table, Value, host, nullable, text};
+use crate::testing::{Outcome, Query, Row, Table, Value, host, nullable, text};
 
 /// All but NOT IN, which has only one form.
 const KINDS: [JoinKind; 7] = [
@@ -149,6 +150,8 @@ fn check_spilling(sides: &[Table; 2]) {
         let name = format!("{case:?}");
         let spilled_runs = case.query(sides).check_at_every_spill_point(&case.nested_loops(sides), &name);
         assert!(spilled_runs >= 4, "{name} spilled in {spilled_runs} runs");
+        let spilled_runs = case.query(sides).check_with_each_forced_spill(&case.nested_loops(sides), &name);
+        assert!(spilled_runs >= 8, "{name} was made to spill in {spilled_runs} runs");
     }
 }
 
@@ -248,6 +251,7 @@ fn not_in_heeds_nulls_on_both_sides_at_any_spill_point() {
         let expected = NOT_IN.nested_loops(&sides);
         assert_eq!(!expected.is_empty(), has_output);
         assert!(NOT_IN.query(&sides).check_at_every_spill_point(&expected, "NOT IN") >= 4);
+        assert!(NOT_IN.query(&sides).check_with_each_forced_spill(&expected, "NOT IN") >= 4);
     }
 }
 
@@ -290,7 +294,7 @@ fn tasks_share_the_table_of_a_broadcast_until_it_is_released() {
     );
     let expected = INNER.nested_loops(&sides);
     let blocks_read =
-        || query.check_on(host(u64::MAX).keeping_shared_tables(), &expected, "broadcast").blocks_read;
+        || query.check_on(host(u64::MAX).keeping_shared_tables(1 << 20), &expected, "broadcast").blocks_read;
     let [probe_blocks, build_blocks] = sides.each_ref().map(|side| side.batches().len());
     assert_eq!(blocks_read(), probe_blocks + build_blocks);
     assert_eq!(blocks_read(), probe_blocks);
@@ -328,4 +332,106 @@ fn the_pairs_before_one_whose_condition_fails_are_output() {
     let outcome = Query::ordered(plan, &sides.each_ref()).run();
     assert_eq!(outcome.rows, INNER.nested_loops(&sides)[..3]);
     assert_eq!(outcome.error.unwrap().kind(), FailureKind::Host);
+}
+
+#[test]
+fn a_table_can_be_spilled_between_the_batches_that_one_probe_batch_makes() {
+    let rng = &mut Rng::with_seed(16);
+    // With so small a share, a batch has fewer pairs than one row with the first key makes.
+    let heavy = integer_side(rng, [0; 700].into_iter().chain((1..300).map(|row| row % 7)));
+    let light = integer_side(rng, [1, 0, 2, 3, 8, 4, 0, 5, 9, 6, 1, 2]);
+    for case in all_cases() {
+        let light = Table { batch_rows: 6, ..light.clone() };
+        let sides = if case.builds_left { [heavy.clone(), light] } else { [light, heavy.clone()] };
+        let query = case.query(&sides).with_share(1 << 18);
+        assert!(query.check_with_each_forced_spill(&case.nested_loops(&sides), &format!("{case:?}")) > 0);
+    }
+}
+
+#[test]
+fn tables_that_are_taken_in_turn_can_be_spilled_while_they_are_probed() {
+    let rng = &mut Rng::with_seed(17);
+    // Long names make many batches, even of the rows that come back from a file.
+    let mut many = side(rng, &[], vec![Vec::new(); 160]);
+    many.rows.iter_mut().enumerate().for_each(|(number, row)| row[0] = text(format!("{number:900}")));
+    many.batch_rows = 16;
+    let few = side(rng, &[], vec![Vec::new(); 4]);
+    for case in all_cases().filter(|case| case.has_condition) {
+        let sides = if case.builds_left { [many.clone(), few.clone()] } else { [few.clone(), many.clone()] };
+        let (query, expected) = (case.query(&sides).with_share(1 << 18), case.nested_loops(&sides));
+        let refusing = || host(u64::MAX).refusing(5..6);
+        for call in 0..query.check_on(refusing(), &expected, "in turn").idle_calls {
+            query.check_on(refusing().spilling(call..call + 2), &expected, &format!("{case:?} at {call}"));
+        }
+    }
+}
+
+/// Both sides have one key. The condition holds where the right side's number is 0, and fails where it is 1.
+fn search_for_zero(case: Case, left_keys: &[i64], right: &[(i64, i64)], broadcast: Option<u64>) -> Outcome {
+    let rng = &mut Rng::with_seed(18);
+    let mut sides = [integer_side(rng, left_keys.to_vec()), integer_side(rng, right.iter().map(|row| row.0))];
+    sides[1].rows.iter_mut().zip(right).for_each(|(row, &(_, number))| row[2] = Value::Integer(number));
+    sides.iter_mut().for_each(|side| side.batch_rows = side.rows.len());
+    let number = column(&sides[0].types.repeat(2), 5);
+    let plan = case.plan(&sides, |join| {
+        join.condition = Some(less(long(i64::MAX - 1), add(number, long(i64::MAX))));
+        join.broadcast = broadcast.map(|id| SharedTable { id });
+    });
+    Query::ordered(plan, &sides.each_ref()).run()
+}
+
+#[test]
+fn a_semi_join_meets_no_error_beyond_the_first_match() {
+    let semi = Case { kind: JoinKind::LeftSemi, ..INNER };
+    for misses in [0, 1, 5, 40] {
+        let mut right = [vec![(7, -1); misses], vec![(7, 0)], vec![(7, 1); 50]].concat();
+        for case in [semi, Case { builds_left: true, ..semi }] {
+            let outcome = search_for_zero(case, &[7, 8, 7], &right, None);
+            assert_eq!((outcome.rows.len(), outcome.error), (2, None), "{case:?} after {misses} misses");
+        }
+        // Spark searches a broadcast from its end.
+        assert!(search_for_zero(semi, &[7], &right, Some(5)).error.is_some());
+        right.reverse();
+        assert_eq!(search_for_zero(semi, &[7], &right, Some(5)).error, None);
+    }
+}
+
+#[test]
+fn a_semi_join_outputs_the_rows_before_the_first_one_that_fails() {
+    // The error of key 3 is met in an earlier round than that of key 2, which comes first.
+    let right = [vec![(1, -1); 9], vec![(1, 0)], vec![(2, -1); 5], vec![(2, 1), (3, 1), (4, 0)]].concat();
+    let outcome =
+        search_for_zero(Case { kind: JoinKind::LeftSemi, ..INNER }, &[1, 9, 1, 2, 4, 3, 4], &right, None);
+    assert_eq!(outcome.rows.iter().filter_map(|row| row[0].integer()).collect::<Vec<_>>(), [1, 1]);
+    assert_eq!(outcome.error.unwrap().kind(), FailureKind::Host);
+}
+
+#[test]
+fn a_large_value_is_not_copied_for_each_match() {
+    let rng = &mut Rng::with_seed(19);
+    let mut sides = [integer_side(rng, [0; 40]), integer_side(rng, [0; 40])];
+    for side in &mut sides {
+        side.rows[0][1] = text("x".repeat(10_000));
+        side.rows[1][1] = Value::Null;
+        side.batch_rows = 40;
+    }
+    let outcome = INNER.query(&sides).check(&INNER.nested_loops(&sides), "large values");
+    let columns = outcome.batches.iter().flat_map(|batch| &batch.columns);
+    assert!(columns.map(|column| own_bytes(column)).sum::<usize>() < 64 * outcome.rows.len());
+}
+
+#[test]
+fn a_shared_table_costs_the_task_nothing_and_a_refused_one_costs_the_executor_nothing() {
+    let sides = dense_sides(20);
+    let query = Query::new(
+        INNER.plan(&sides, |join| join.broadcast = Some(SharedTable { id: 6 })),
+        &sides.each_ref(),
+    );
+    for room in [0, 1000, 2000, 1 << 20] {
+        let host = host(u64::MAX).keeping_shared_tables(room);
+        let outcome = query.check_on(host.clone(), &INNER.nested_loops(&sides), &format!("room for {room}"));
+        let is_shared = room == 1 << 20;
+        assert_eq!((host.usage().shared > 0, outcome.peak_reserved == 0), (is_shared, is_shared));
+    }
+    release_shared_table(6);
 }

@@ -14,9 +14,6 @@ use crate::context::Context;
 use crate::operator::Operator;
 use crate::spill::{SpillFile, SpillReader};
 
-/// A merge holds one block of each run, so blocks are small.
-pub const RUN_BLOCK_BYTES: usize = 128 << 10;
-
 pub struct Merge {
     readers: Vec<SpillReader>,
     cursors: BinaryHeap<Cursor>,
@@ -37,8 +34,8 @@ struct Cursor {
 
 impl Merge {
     /// Equal rows come in the order of their runs.
-    pub fn new(runs: impl Iterator<Item = SpillFile>, context: &Context) -> Result<Self> {
-        let mut readers: Vec<_> = runs.map(|run| run.read(RUN_BLOCK_BYTES / 2)).collect();
+    pub fn new(runs: impl Iterator<Item = SpillFile>, block_bytes: usize, context: &Context) -> Result<Self> {
+        let mut readers: Vec<_> = runs.map(|run| run.read_in_batches_of(block_bytes / 2)).collect();
         let (mut cursors, mut blocks) = (BinaryHeap::new(), Vec::new());
         for (run, reader) in readers.iter_mut().enumerate() {
             cursors.extend(Cursor::at_next_block(run, reader, &mut blocks)?);

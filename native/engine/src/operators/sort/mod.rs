@@ -9,10 +9,11 @@
 mod buffer;
 mod merge;
 mod rows;
+mod runs;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use arrow_array::Array;
 use arrow_buffer::BooleanBuffer;
@@ -21,21 +22,20 @@ use firesteel_columns::unsafe_row::round_robin_sort_keys;
 use firesteel_columns::{Batch, SortKeyEncoder};
 use firesteel_expr::Projection;
 use firesteel_plan::{self as plan, Result};
-use firesteel_runtime::memory::{Reservation, Spillable};
+use firesteel_runtime::memory::{Holder, Reservation, Spillable};
 
-use crate::context::{Context, lock};
+use crate::context::Context;
 use crate::evaluated::Evaluated;
 use crate::operator::{BoxedOperator, LazyKeySet, Operator};
 use crate::peekable::Peekable;
 use crate::plan_columns::sort_exprs;
-use crate::spill::SpillFile;
 use buffer::SortBuffer;
-use merge::{Merge, RUN_BLOCK_BYTES};
+use merge::Merge;
 use rows::encoded_keys;
+use runs::Runs;
 
-const MAX_MERGED_RUNS: usize = 32;
-/// Each run holds a file descriptor.
-const MAX_OPEN_RUNS: usize = 128;
+/// A merge keeps the blocks of its output's rows alive beside those that it accounts.
+const MAX_MERGED_BYTES: usize = 1 << 20;
 /// A top-k drops its surplus when it holds twice its count, or twice this if that is more.
 const MIN_TOP_K_ROWS: usize = 1024;
 
@@ -46,19 +46,20 @@ pub struct Sort {
     encoder: Option<SortKeyEncoder>,
     needed: Vec<bool>,
     to_return: usize,
-    state: Arc<Mutex<State>>,
+    state: Arc<Holder<State>>,
     merge: Option<Merge>,
 }
 
 struct State {
     buffer: SortBuffer,
-    runs: Vec<SpillFile>,
+    runs: Runs,
     /// How many of the first rows are wanted.
     count: usize,
     /// Enough rows at or before this key have been seen.
     cutoff: Option<Vec<u8>>,
     memory: Reservation,
-    types: Arc<[DataType]>,
+    /// With the encoded key.
+    width: usize,
     context: Arc<Context>,
 }
 
@@ -72,17 +73,18 @@ impl Sort {
     ) -> Result<Self> {
         let count = plan.count.map_or(usize::MAX, |count| count as usize);
         types.push(DataType::Binary);
-        let state = Arc::new(Mutex::new(State {
+        let state = State {
+            width: types.len(),
             buffer: SortBuffer::default(),
-            runs: Vec::new(),
+            runs: Runs::new(types.into(), context),
             count,
             cutoff: None,
             memory: context.pool.reservation(),
-            types: types.into(),
             context: Arc::clone(context),
-        }));
-        context.pool.register(Arc::<Mutex<State>>::downgrade(&state));
-        let key_projection = Projection::compile(&sort_exprs(&plan.keys), context.spark())?;
+        };
+        let state = Holder::new(state, &context.pool);
+        let key_projection =
+            Projection::compile(&sort_exprs(&plan.keys), context.spark())?.within(context.expression_bytes());
         let encoder = (!plan.is_for_round_robin).then(|| SortKeyEncoder::new(&plan.keys)).transpose()?;
         Ok(Self { input: Some(input), key_projection, encoder, needed, to_return: count, state, merge: None })
     }
@@ -95,7 +97,7 @@ impl Sort {
             };
             let mut batch = batch.keep_only(&self.needed);
             batch.columns.push(Arc::new(encoded));
-            lock(&self.state).add(batch)?;
+            self.state.lock()?.add(batch)?;
         }
         Ok(())
     }
@@ -114,14 +116,15 @@ impl Operator for Sort {
             }
             self.take_in(Evaluated::new(Box::new(input)))?;
         }
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock()?;
         if !state.runs.is_empty() {
-            self.merge = Some(state.merge_runs()?);
+            state.spill()?;
+            self.merge = Some(state.runs.merge()?);
         }
         let State { buffer, context, .. } = &mut *state;
         let batch = match &mut self.merge {
-            Some(merge) => merge.next(Batch::TARGET_BYTES / 8, self.needed.len())?,
-            None => buffer.next(Batch::TARGET_BYTES, self.needed.len(), &*context.host)?,
+            Some(merge) => merge.next(context.batch_bytes.min(MAX_MERGED_BYTES), self.needed.len())?,
+            None => buffer.next(context.batch_bytes, self.needed.len(), &*context.host)?,
         };
         Ok(batch.map(|batch| {
             let rows = batch.rows.min(self.to_return);
@@ -139,7 +142,7 @@ impl Operator for Sort {
 
 impl State {
     fn add(&mut self, mut batch: Batch) -> Result<()> {
-        self.keep_at_most(MAX_OPEN_RUNS)?;
+        self.runs.limit_open_files()?;
         if let Some(cutoff) = &self.cutoff {
             let keys = encoded_keys(&batch);
             batch = batch.filter(&BooleanBuffer::collect_bool(keys.len(), |row| {
@@ -150,7 +153,7 @@ impl State {
         if self.buffer.rows() / 2 >= self.count.max(MIN_TOP_K_ROWS) {
             self.keep_first_rows()?;
         }
-        if self.buffer.bytes() < self.context.pool.min_spill_bytes() {
+        if self.buffer.bytes() < self.context.min_spill_bytes {
             self.memory.grow_to(self.buffer.bytes())
         } else if self.memory.try_grow_to(self.buffer.bytes())? {
             Ok(())
@@ -163,33 +166,12 @@ impl State {
         let mut all = std::mem::take(&mut self.buffer);
         while let Some(wanted) = self.count.checked_sub(self.buffer.rows()).filter(|&wanted| wanted > 0)
             && let Some(batch) =
-                all.next_rows(wanted, Batch::TARGET_BYTES, self.types.len(), &*self.context.host)?
+                all.next_rows(wanted, self.context.batch_bytes, self.width, &*self.context.host)?
         {
             self.cutoff = Some(encoded_keys(&batch).value(batch.rows - 1).to_vec());
             self.buffer.push(batch);
         }
         self.memory.shrink_to(self.buffer.bytes());
-        Ok(())
-    }
-
-    fn merge_runs(&mut self) -> Result<Merge> {
-        self.spill()?;
-        self.keep_at_most(MAX_MERGED_RUNS)?;
-        Merge::new(self.runs.drain(..), &self.context)
-    }
-
-    fn keep_at_most(&mut self, runs: usize) -> Result<()> {
-        while self.runs.len() > runs {
-            let mut shorter = std::mem::take(&mut self.runs).into_iter().peekable();
-            while shorter.peek().is_some() {
-                let mut merge = Merge::new(shorter.by_ref().take(MAX_MERGED_RUNS), &self.context)?;
-                let mut run = SpillFile::new(&self.types, &self.context);
-                while let Some(batch) = merge.next(RUN_BLOCK_BYTES, self.types.len())? {
-                    run.write(&batch)?;
-                }
-                self.runs.push(run);
-            }
-        }
         Ok(())
     }
 }
@@ -201,14 +183,8 @@ impl Spillable for State {
 
     /// Also while rows are being returned: the rest then become the only run.
     fn spill(&mut self) -> Result<()> {
-        let (mut buffer, mut run) =
-            (std::mem::take(&mut self.buffer), SpillFile::new(&self.types, &self.context));
-        while run.rows() < self.count
-            && let Some(batch) = buffer.next(RUN_BLOCK_BYTES, self.types.len(), &*self.context.host)?
-        {
-            run.write(&batch)?;
-        }
-        self.runs.push(run);
+        let mut buffer = std::mem::take(&mut self.buffer);
+        self.runs.add(self.count, |max_bytes| buffer.next(max_bytes, self.width, &*self.context.host))?;
         self.memory.shrink_to(0);
         Ok(())
     }

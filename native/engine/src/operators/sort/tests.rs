@@ -6,7 +6,8 @@ use fastrand::Rng;
 use firesteel_plan::TypeKind::{Boolean, Double, Int, Long, String};
 use firesteel_plan::{FailureKind, SortKey, TypeKind};
 
-use super::{MAX_OPEN_RUNS, MIN_TOP_K_ROWS};
+use super::MIN_TOP_K_ROWS;
+use super::runs::MAX_OPEN_RUNS;
 use crate::testing::plans::{add, ascending, column, input, long, project, sort};
 use crate::testing::{Query, Row, Table, Value, host, nullable, text};
 

@@ -69,6 +69,7 @@ fn write_sized(
     let size = |row| is_wanted(row).then(|| size(row))?.filter(|&size| size <= LIMIT);
     let sizes = (0..args.rows).map(size).collect::<Vec<_>>();
     let total = sizes.iter().flatten().sum::<usize>();
+    args.room.after(total)?;
     let mut room = Vec::new();
     if total > LIMIT || room.try_reserve_exact(total).is_err() {
         let what =

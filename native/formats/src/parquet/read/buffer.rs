@@ -29,6 +29,12 @@ impl ByteBuffer {
         self.length = length;
         Ok(&mut self.bytes[..length])
     }
+
+    /// Gives its memory back.
+    pub fn free(&mut self) {
+        (self.bytes, self.length) = (Vec::new(), 0);
+        self.reservation.shrink_to(0);
+    }
 }
 
 impl std::ops::Deref for ByteBuffer {

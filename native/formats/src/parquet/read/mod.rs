@@ -38,7 +38,6 @@ pub use survey::FileSurveyor;
 
 const DEFAULT_BATCH_ROWS: u64 = 4096;
 const MAX_BATCH_ROWS: u64 = 1 << 20;
-const DEFAULT_BATCH_BYTES: usize = 16 << 20;
 
 pub(crate) struct ParquetReader {
     host: Arc<dyn ScanHost>,
@@ -56,7 +55,7 @@ struct OpenSplit {
 }
 
 impl ParquetReader {
-    pub fn new(plan: &Scan, host: Arc<dyn ScanHost>, pool: Arc<Pool>) -> Result<Self> {
+    pub fn new(plan: &Scan, host: Arc<dyn ScanHost>, pool: Arc<Pool>, batch_bytes: usize) -> Result<Self> {
         for column in &plan.columns {
             let field = column.field.as_ref();
             field
@@ -65,18 +64,23 @@ impl ParquetReader {
         }
         let options = plan.options.unwrap_or_default();
         let filter = Filter::compile(plan)?;
-        let query = Query { columns: plan.columns.clone(), filter, options, limits: batch_limits(&options) };
+        let query = Query {
+            columns: plan.columns.clone(),
+            filter,
+            options,
+            limits: batch_limits(&options, batch_bytes),
+        };
         Ok(Self { host, pool, query, current: None, metrics: Metrics::default() })
     }
 }
 
-fn batch_limits(options: &ReadOptions) -> BatchLimits {
+fn batch_limits(options: &ReadOptions, default_bytes: usize) -> BatchLimits {
     let rows = match options.max_batch_rows {
         0 => DEFAULT_BATCH_ROWS,
         rows => MAX_BATCH_ROWS.min(rows.into()),
     };
     let bytes = match options.max_batch_bytes {
-        0 => DEFAULT_BATCH_BYTES,
+        0 => default_bytes,
         bytes => bytes as usize,
     };
     BatchLimits { rows, bytes }

@@ -10,6 +10,7 @@ use firesteel_runtime::memory::Reservation;
 use crate::parquet::read::column::Projection;
 use crate::parquet::read::context::Context;
 use crate::parquet::read::file::Span;
+use crate::parquet::read::file::chunk::Chunk;
 use crate::parquet::read::file::footer::Footer;
 use crate::parquet::read::filter::Filter;
 use crate::parquet::read::prune::{Pruner, RowGroupPlan, row_groups_of};
@@ -82,13 +83,24 @@ impl SplitReader {
             if let Some(reader) = &mut self.current
                 && let Some(batch) = reader.next(context)?
             {
+                context.pool.set_aside(0)?;
                 return Ok(Some(batch));
             }
             self.current = None;
             let Some(plan) = self.plans.pop_front() else { return Ok(None) };
+            context.pool.set_aside(bytes_to_read(&plan, limits, context) as usize)?;
             self.current = Some(RowGroupReader::open(plan, &self.projection, limits, context)?);
         }
     }
+}
+
+/// A guess at the memory for reading a row group.
+fn bytes_to_read(plan: &RowGroupPlan, limits: BatchLimits, context: &Context) -> u64 {
+    let costs = context.source.costs(plan.chunks.len());
+    let sum = |of: &dyn Fn(&Chunk) -> u64| plan.chunks.iter().map(of).fold(0, u64::saturating_add);
+    let pieces = sum(&|chunk| costs.bytes_held(chunk.bytes.end - chunk.bytes.start));
+    let batch = sum(&|chunk| chunk.uncompressed_size).min(limits.bytes as u64);
+    sum(&Chunk::bytes_to_read).saturating_add(pieces + batch)
 }
 
 fn spans(plan: &RowGroupPlan, projection: &Projection) -> Vec<Span> {

@@ -252,6 +252,8 @@ impl LeafReader {
         self.pages.load(header, length, &mut self.page.bytes, context)?;
         self.dictionary_memory.grow_to(self.page.bytes.len())?;
         self.dictionary = Some(Dictionary::decode(&self.page.bytes, leaf.layout, header.values)?);
+        // The pages of indices that follow are far smaller.
+        self.page.bytes.free();
         Ok(())
     }
 

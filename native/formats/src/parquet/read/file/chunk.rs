@@ -10,6 +10,8 @@ use super::page_index::{PageLocation, Proof};
 use crate::parquet::read::context::corrupt;
 use crate::parquet::read::rows::Rows;
 
+const USUAL_PAGE_BYTES: u64 = 1 << 20;
+
 pub struct Chunk {
     pub bytes: Range<u64>,
     pub uncompressed_size: u64,
@@ -18,6 +20,7 @@ pub struct Chunk {
     pub codec: CompressionCodec,
     /// Going by the footer, which some writers leave silent on this.
     pub has_dictionary: bool,
+    pub stored_dictionary_bytes: u64,
     /// Whether the footer promises that every value is in the dictionary.
     pub is_all_dictionary: bool,
     /// A page may need the last value of the page before, so none can be left out.
@@ -50,12 +53,24 @@ impl Chunk {
             values,
             codec: metadata.codec,
             has_dictionary: dictionary.is_some(),
+            stored_dictionary_bytes: dictionary
+                .map_or(0, |offset| metadata.data_page_offset.abs_diff(offset)),
             is_all_dictionary: metadata.is_all_dictionary,
             has_chained_pages: metadata.has_delta_strings && chains_pages(writer),
             data_pages: metadata.data_pages,
             pages: Vec::new(),
             missing_proof: None,
         })
+    }
+
+    /// A guess at the memory for its dictionary and one page, from the footer alone.
+    pub fn bytes_to_read(&self) -> u64 {
+        let stored = (self.bytes.end - self.bytes.start).max(1);
+        let share = self.stored_dictionary_bytes.min(stored) as f64 / stored as f64;
+        let dictionary = (self.uncompressed_size as f64 * share) as u64;
+        let data = self.uncompressed_size.saturating_sub(dictionary);
+        let pages = self.data_pages.max(self.pages.len() as u64);
+        dictionary + data.checked_div(pages).unwrap_or(data.min(USUAL_PAGE_BYTES))
     }
 
     /// The bytes that hold `wanted`, of a row group of `rows` rows, each with the rows it serves.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use firesteel_plan::MemoryLimits;
+
 use super::source::ReaderId;
 
 /// Within a row group or the page index, Spark's clients of S3 and Azure fetch 64 KiB or more for each
@@ -51,9 +53,16 @@ impl Costs {
     };
 
     /// Every column holds one piece at a time, so pieces shrink as columns multiply.
-    pub fn remote(columns: usize) -> Self {
-        let piece = ((64 << 20) / columns.max(1) as u64).clamp(256 << 10, 4 << 20);
+    pub fn remote(columns: usize, limits: MemoryLimits) -> Self {
+        let per_column = |bytes: u64| if bytes == 0 { u64::MAX } else { bytes / columns.max(1) as u64 };
+        let wanted = per_column(64 << 20).min(per_column(limits.share_bytes / 2)).clamp(256 << 10, 4 << 20);
+        let piece = wanted.min(per_column(limits.budget_bytes / 4)).max(16 << 10);
         Self { max_gap: piece / 8, is_metered: true, max_request: 4 << 20, piece, plans_long_spans: true }
+    }
+
+    /// The most that the reader of a chunk holds of its `length` bytes.
+    pub fn bytes_held(&self, length: u64) -> u64 {
+        if self.plans_long_spans || length <= self.piece { length.min(self.piece) } else { 0 }
     }
 }
 

@@ -153,13 +153,18 @@ impl Source {
         Ok(())
     }
 
+    /// What requests cost, with so many readers at a time.
+    pub fn costs(&self, columns: usize) -> Costs {
+        if self.is_local { Costs::LOCAL } else { Costs::remote(columns, self.pool.limits()) }
+    }
+
     /// Announces what will be read next, by `columns` readers at a time. The readers of the plan
     /// before must have finished.
     pub fn plan(&mut self, mut spans: Vec<Span>, columns: usize) -> Result<()> {
         for span in &mut spans {
             span.bytes.end = span.bytes.end.min(self.tail_start());
         }
-        let costs = if self.is_local { Costs::LOCAL } else { Costs::remote(columns) };
+        let costs = self.costs(columns);
         let block = |request: Request| Block { users: request.parts.len(), request, state: State::Planned };
         self.blocks = plan_requests(spans, &costs).into_iter().map(block).collect();
         for (index, block) in self.blocks.iter().enumerate() {

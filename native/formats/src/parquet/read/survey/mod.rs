@@ -4,6 +4,7 @@ mod schema;
 
 use std::sync::Arc;
 
+use firesteel_columns::Batch;
 use firesteel_plan::survey::Depth;
 use firesteel_plan::{Column, Field, FileSurvey, ReadOptions, Result, Split, Survey, TypeKind};
 use firesteel_runtime::host::ScanHost;
@@ -12,13 +13,13 @@ use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
 use prost::Message;
 
+use crate::parquet::read::DEFAULT_BATCH_ROWS;
 use crate::parquet::read::context::Context;
 use crate::parquet::read::file::footer::{Footer, encrypted};
 use crate::parquet::read::file::metadata::{ChunkMetadata, RowGroup};
 use crate::parquet::read::filter::Filter;
 use crate::parquet::read::row_group::BatchLimits;
 use crate::parquet::read::split::{Query, SplitReader};
-use crate::parquet::read::{DEFAULT_BATCH_BYTES, DEFAULT_BATCH_ROWS};
 
 const SPARK_SCHEMA_KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
 
@@ -106,7 +107,7 @@ fn decode_all(split: &Split, mut schema: Field, context: &mut Context) -> Result
         filter: Filter::TRUE,
         columns,
         options: ReadOptions { case_sensitive: true, widens_losslessly: true, ..ReadOptions::default() },
-        limits: BatchLimits { rows: DEFAULT_BATCH_ROWS, bytes: DEFAULT_BATCH_BYTES },
+        limits: BatchLimits { rows: DEFAULT_BATCH_ROWS, bytes: 2 * Batch::TARGET_BYTES },
     };
     let mut reader = SplitReader::open(split, &query, context)?;
     let (mut rows, mut bytes) = (0, 0);

@@ -10,7 +10,8 @@ import java.nio.ByteBuffer;
  * What a fragment needs from the task that runs it.
  *
  * <p>Methods run on the thread that is inside {@link NativeFragment}, which rethrows their
- * exceptions unchanged, checked ones included.
+ * exceptions unchanged, checked ones included. {@link NativeLibrary#spill} also calls {@link
+ * #checkCancelled}, {@link #spillFolder} and {@link #releaseMemory}, on any thread.
  */
 public interface Host {
   /**
@@ -39,7 +40,7 @@ public interface Host {
   /** Throws if the task was killed. */
   void checkCancelled();
 
-  /** Takes bytes from the memory budget, or throws. */
+  /** Takes bytes from the memory budget, or throws. It may spill any task for them, or wait. */
   void reserveMemory(long bytes);
 
   /** Takes bytes for an operator that spills if the answer is no. */
@@ -57,7 +58,10 @@ public interface Host {
   /** The folder for the next spill file. */
   String spillFolder() throws IOException;
 
-  /** Whether a join's table is to be kept until {@link NativeLibrary#releaseSharedTable}. */
+  /**
+   * Charges {@code bytes} more for a shared table, or fewer if they are negative, and tells whether
+   * there is room. The table is kept until {@link NativeLibrary#releaseSharedTable}.
+   */
   boolean keepSharedTable(long id, long bytes);
 
   /** Evaluates one of Spark's expressions. A failed evaluation may be repeated with fewer rows. */

@@ -48,6 +48,28 @@ public final class NativeLibrary {
     Natives.releaseSharedTable(id);
   }
 
+  /** What {@link #spill} could free at this moment, of the task with this id in its plans. */
+  public static long spillableBytes(long task) {
+    load();
+    return Natives.spillableBytes(task);
+  }
+
+  /**
+   * Makes a task's fragments release {@code bytes}, or what they can, and returns how many they
+   * did. Any thread may call it, and their hosts are called on that thread. If a spill fails, so
+   * does its fragment.
+   */
+  public static long spill(long task, long bytes) {
+    load();
+    return Natives.spill(task, bytes);
+  }
+
+  /** Gives freed memory back to the operating system, where the C library would keep it. */
+  public static void trim() {
+    load();
+    Natives.trim();
+  }
+
   public static NativeMemory memory() {
     load();
     return new NativeMemory(Natives.memory());

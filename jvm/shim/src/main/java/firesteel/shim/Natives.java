@@ -34,6 +34,12 @@ final class Natives {
 
   static native void releaseSharedTable(long id);
 
+  static native long spillableBytes(long task);
+
+  static native long spill(long task, long bytes);
+
+  static native void trim();
+
   /** Frees the handle, even if it throws. */
   static native void close(long fragment);
 

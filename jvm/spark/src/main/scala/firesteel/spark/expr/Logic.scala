@@ -57,8 +57,8 @@ private[expr] object Logic extends Family("Logic, comparisons and conditions") {
   assumedFallible[DynamicPruningExpression]("").sameAs { case e => e.child }
 
   private def isSearchable(value: Expression): Boolean = value.dataType match {
-    case NullType | BooleanType | _: StructType | _: ArrayType => false
-    case _                                                     => true
+    case NullType | BooleanType => false
+    case _                      => true
   }
 
   private def isLiteral(value: Expression): Boolean = value.isInstanceOf[Literal]

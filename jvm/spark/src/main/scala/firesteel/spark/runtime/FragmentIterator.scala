@@ -61,6 +61,7 @@ private final class FragmentIterator(
 
   private def fetch(): Unit = {
     host.checkCancelled()
+    host.noteProgress()
     batch =
       try Option(fragment.next())
       catch { case failure: FiresteelException => throw host.explain(failure) }

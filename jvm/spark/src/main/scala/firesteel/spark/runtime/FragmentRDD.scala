@@ -54,10 +54,14 @@ private final class FragmentRDD(
       case (input: BroadcastInput, _)        => input.open()
     }
     val tables = inputs.collect { case BroadcastInput(source, Some(key)) => key -> source.value }
-    val host = new TaskHost(task, splits, records, expressions, runtime.memory.open(task, tables))
+    val memory = runtime.memory.open(task, tables)
+    val host = new TaskHost(task, splits, records, expressions, memory)
     // Protobuf merges messages that follow each other, so the operators need no parsing here.
     val ofTask =
-      Fragment.newBuilder.setPartition(own.index).setEncryptSpills(runtime.encryptsSpills)
+      Fragment.newBuilder
+        .setPartition(own.index)
+        .setEncryptSpills(runtime.encryptsSpills)
+        .setMemory(memory.limits)
     val plan = Array.concat(fragment, ofTask.build.toByteArray)
     val batches =
       try new FragmentIterator(plan, host, outputTypes, metrics)

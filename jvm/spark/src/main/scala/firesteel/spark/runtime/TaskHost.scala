@@ -29,6 +29,8 @@ private final class TaskHost(
 
   def deferredRows: Long = deferred
 
+  def noteProgress(): Unit = memory.noteProgress()
+
   /** `failure`, with the setting that would prevent it if there is one. */
   def explain(failure: FiresteelException): Throwable = failure.kind match {
     case FailureKind.FAILURE_KIND_OUT_OF_MEMORY => memory.exhausted(failure)
@@ -43,7 +45,10 @@ private final class TaskHost(
 
   override def nextSplit(): Split = splits.next().orNull
 
-  override def read(offset: Long, target: ByteBuffer): Unit = splits.read(offset, target)
+  override def read(offset: Long, target: ByteBuffer): Unit = {
+    splits.read(offset, target)
+    noteProgress()
+  }
 
   override def prefetch(offset: Long, length: Int): Unit = splits.prefetch(offset, length)
 
@@ -56,7 +61,8 @@ private final class TaskHost(
     if (cancelled) throw new TaskKilledException("the task has ended")
   }
 
-  override def reserveMemory(bytes: Long): Unit = memory.reserve(bytes, scan.flatMap(_.openPath))
+  override def reserveMemory(bytes: Long): Unit =
+    memory.reserve(bytes, scan.flatMap(_.openPath), () => checkCancelled())
 
   override def tryReserveMemory(bytes: Long): Boolean = memory.tryReserve(bytes)
 
@@ -66,6 +72,7 @@ private final class TaskHost(
 
   override def nextRecords(slot: Int, target: ByteBuffer): Int = {
     checkCancelled()
+    noteProgress()
     inputs(slot).fill(target)
   }
 

@@ -2,10 +2,11 @@ package firesteel.spark.runtime.memory
 
 import scala.collection.mutable
 
+import firesteel.plan.MemoryLimits
 import org.apache.spark.{SparkConf, TaskContext}
 import org.apache.spark.sql.firesteel.SparkInternals
 
-/** An executor's native memory, and how its tasks share it. */
+/** An executor's native memory: its budget, the accounts of its tasks, and its shared tables. */
 final class ExecutorMemory(conf: SparkConf) {
   private val isOffHeap = conf.getBoolean("spark.memory.offHeap.enabled", defaultValue = false)
 
@@ -15,38 +16,42 @@ final class ExecutorMemory(conf: SparkConf) {
     else BudgetSize.of(conf, Runtime.getRuntime.maxMemory)
   }
 
-  private val budget = new ExecutorBudget(size.bytes)
+  private[memory] val budget: Budget = new Budget(size.bytes, () => tables.evictOne())
+  private[memory] val trimmer = new Trimmer(size.bytes, () => synchronized(accounts.isEmpty))
 
-  val tables = new SharedTables(if (isOffHeap) new OffHeapStorage else budget, size.bytes / 2)
+  val tables: SharedTables = new SharedTables(budget, size.bytes, isOffHeap, trimmer)
 
-  /** The open accounts. A task has several when one fragment feeds another. */
-  private val accounts = mutable.Set.empty[MemoryAccount]
+  /** By Spark's id of the task. It has several when one fragment feeds another. */
+  private val accounts = mutable.Map.empty[Long, List[MemoryAccount]]
+  private var mostTasks = SparkInternals.taskSlots(conf)
 
   /** An account for one fragment, whose joins share tables made of these broadcasts, by id. */
   def open(task: TaskContext, sources: Seq[(Long, AnyRef)]): MemoryAccount = {
-    val pool = if (isOffHeap) new OffHeapPool(SparkInternals.memoryManager(task)) else budget
-    val account = new MemoryAccount(this, pool, task.taskAttemptId(), sources.map(_._1))
     sources.foreach { case (id, source) => tables.startUsing(id, source) }
-    synchronized(accounts += account)
-    account
+    synchronized {
+      val others = accounts.getOrElse(task.taskAttemptId(), Nil)
+      val memory = others.headOption.fold(start(task))(_.task)
+      val account = new MemoryAccount(this, memory, task.taskAttemptId(), sources.map(_._1))
+      accounts(account.attempt) = account :: others
+      mostTasks = math.max(mostTasks, accounts.size)
+      account
+    }
   }
 
-  private[memory] def closed(account: MemoryAccount): Unit = synchronized(accounts -= account)
+  private[memory] def limitsOf(task: TaskMemory): MemoryLimits = {
+    val share = synchronized(math.max(size.bytes / mostTasks, 1))
+    MemoryLimits.newBuilder.setTask(task.id).setBudgetBytes(size.bytes).setShareBytes(share).build
+  }
 
-  private[memory] def heldBytes: Long = synchronized(accounts.iterator.map(_.held).sum)
+  private[memory] def closed(account: MemoryAccount): Unit = synchronized {
+    val others = accounts.remove(account.attempt).getOrElse(Nil).filter(_ ne account)
+    if (others.nonEmpty) accounts(account.attempt) = others else budget.remove(account.task)
+    if (accounts.isEmpty) trimmer.noteIdle()
+  }
 
-  /**
-   * Whether an operator that can spill may take `bytes` more.
-   *
-   * Tasks get equal shares of three quarters. One that started alone keeps more than its share
-   * until it asks again, so a newcomer may use half of the last quarter meanwhile.
-   */
-  private[memory] def isWithinShare(task: Long, bytes: Long): Boolean = {
-    val room = size.bytes - tables.bytesInUse
-    synchronized {
-      val tasks = math.max(accounts.map(_.task).size, 1)
-      val ofTask = accounts.iterator.filter(_.task == task).map(_.held).sum
-      ofTask + bytes <= room / 4 * 3 / tasks && heldBytes + bytes <= room / 8 * 7
-    }
+  private def start(task: TaskContext): TaskMemory = {
+    val memory = new TaskMemory(Some(SparkInternals.memoryManager(task)).filter(_ => isOffHeap))
+    budget.add(memory)
+    memory
   }
 }

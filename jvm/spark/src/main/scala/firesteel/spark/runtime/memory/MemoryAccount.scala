@@ -1,39 +1,48 @@
 package firesteel.spark.runtime.memory
 
-import scala.annotation.tailrec
-
+import firesteel.plan.MemoryLimits
 import org.apache.spark.SparkException
 import org.apache.spark.sql.firesteel.SparkInternals
 
-/** The memory that one fragment has taken from a pool, and the shared tables that it uses. */
+/** One fragment's part of its task's memory, and the shared tables that it uses. */
 final class MemoryAccount private[memory] (
     executor: ExecutorMemory,
-    pool: MemoryPool,
-    private[memory] val task: Long,
+    private[memory] val task: TaskMemory,
+    private[memory] val attempt: Long,
     tableIds: Seq[Long]
 ) extends AutoCloseable {
-  @volatile private[memory] var held = 0L
+  private var held = 0L
 
   /** The setting that gives more memory. */
   def setting: String = executor.size.setting
 
-  /** `file` is the one being read, for the message. */
-  def reserve(bytes: Long, file: => Option[String]): Unit = if (!take(bytes)) {
-    val inUse = executor.heldBytes + executor.tables.bytesInUse
-    val message = s"Firesteel needs $bytes more bytes of native memory" +
-      file.fold(". ")(path => s" to read $path. ") +
-      s"The executor's tasks hold $inUse of its ${executor.size.bytes} bytes. Raise $setting."
-    throw unableToAcquire(bytes, message, null)
+  def limits: MemoryLimits = executor.limitsOf(task)
+
+  /** Tells tasks that wait for this one's memory that it is getting on. */
+  def noteProgress(): Unit = task.noteProgress()
+
+  /** It may wait, and calls `checkCancelled` meanwhile. `file` is the one being read. */
+  def reserve(bytes: Long, file: => Option[String], checkCancelled: () => Unit): Unit = {
+    if (!executor.budget.take(task, bytes, checkCancelled)) {
+      val message = s"Firesteel needs $bytes more bytes of native memory" +
+        file.fold(". ")(path => s" to read $path. ") +
+        s"This task alone holds ${task.held} of the executor's ${executor.size.bytes} bytes. " +
+        s"Raise $setting."
+      throw unableToAcquire(bytes, message, null)
+    }
+    synchronized(held += bytes)
+    // The budget has the last word. Spark's pool only learns of it, as far as it has room.
+    task.offHeap.foreach(_.add(bytes))
   }
 
-  def tryReserve(bytes: Long): Boolean = executor.isWithinShare(task, bytes) && take(bytes)
-
-  def release(bytes: Long): Unit = synchronized {
-    // A batch can outlive its task, whose account is settled by then.
-    val returned = math.min(bytes, held)
-    held -= returned
-    if (returned > 0) pool.giveBack(returned)
+  def tryReserve(bytes: Long): Boolean = executor.budget.tryTake(task, bytes) && {
+    synchronized(held += bytes)
+    val isRefused = task.offHeap.exists(_.add(bytes) < bytes)
+    if (isRefused) giveBack(bytes)
+    !isRefused
   }
+
+  def release(bytes: Long): Unit = executor.trimmer.noteFreed(giveBack(bytes))
 
   def keepTable(id: Long, bytes: Long): Boolean = executor.tables.keep(id, bytes)
 
@@ -50,11 +59,14 @@ final class MemoryAccount private[memory] (
     tableIds.foreach(executor.tables.stopUsing)
   }
 
-  @tailrec private def take(bytes: Long): Boolean =
-    if (pool.tryTake(bytes)) {
-      synchronized(held += bytes)
-      true
-    } else executor.tables.evictOne() && take(bytes)
+  private def giveBack(bytes: Long): Long = synchronized {
+    // A batch can outlive its task, whose account is settled by then.
+    val returned = math.min(bytes, held)
+    held -= returned
+    executor.budget.giveBack(task, returned)
+    task.offHeap.foreach(_.lowerTo(task.held))
+    returned
+  }
 
   private def unableToAcquire(bytes: Long, message: String, cause: Throwable) =
     SparkInternals.exception(

@@ -1,34 +1,48 @@
 package firesteel.spark.runtime.memory
 
 import java.lang.ref.{ReferenceQueue, WeakReference}
+import java.util.concurrent.TimeUnit
 
 import scala.annotation.tailrec
 import scala.collection.mutable
 
 import firesteel.shim.NativeLibrary
+import org.apache.spark.SparkEnv
+import org.apache.spark.sql.firesteel.SparkInternals
 
 /**
- * The hash tables of broadcasts, which an executor keeps between tasks. A table goes when its
- * broadcast does, or earlier if no task is using it and its memory is wanted.
+ * The hash tables of broadcasts, which are charged to the executor and kept between tasks. A table
+ * that no task is using goes when its broadcast does, when its memory is wanted, or after a while.
  *
- * Neither `pool` nor the library is called under this object's lock, because both have their own.
+ * Neither `budget` nor the library is called under this object's lock, because both have their own.
  */
-final class SharedTables private[memory] (pool: MemoryPool, maxBytes: Long) extends AutoCloseable {
+final class SharedTables private[memory] (
+    budget: Budget,
+    budgetBytes: Long,
+    isOffHeap: Boolean,
+    trimmer: Trimmer
+) extends AutoCloseable {
+  private val MaxIdleNanos = TimeUnit.SECONDS.toNanos(5)
+  private val ReapMillis = 1000L
+
+  /** Spark's operators can take no memory back from a table, so they keep half of their pool. */
+  private val maxBytes = if (isOffHeap) budgetBytes / 2 else budgetBytes / 4 * 3
   private val orphans = new ReferenceQueue[AnyRef]
 
   private final class Table(val id: Long, source: AnyRef)
       extends WeakReference[AnyRef](source, orphans) {
     var users = 0
+    var lastUse = System.nanoTime
     var bytes = 0L
     var isOrphan = false
+
+    /** Saves each later task from finding that out. */
+    var isTooLarge = false
   }
 
   /** The least recently used come first. */
   private val tables = mutable.LinkedHashMap.empty[Long, Table]
   private var reaper: Option[Thread] = None
-
-  private[memory] def bytesInUse: Long =
-    synchronized(tables.valuesIterator.filter(_.users > 0).map(_.bytes).sum)
 
   private[memory] def startUsing(id: Long, source: AnyRef): Unit = synchronized {
     val table = tables.remove(id).getOrElse {
@@ -45,18 +59,25 @@ final class SharedTables private[memory] (pool: MemoryPool, maxBytes: Long) exte
   }
 
   private[memory] def stopUsing(id: Long): Unit = {
-    synchronized(tables.get(id).foreach(_.users -= 1))
+    synchronized(tables.get(id).foreach { table =>
+      table.users -= 1
+      table.lastUse = System.nanoTime
+    })
     freeFirstIdle(table => table.id == id && table.isOrphan)
   }
 
-  /** Charges a table that a task has just built, if there is room. */
-  @tailrec private[memory] def keep(id: Long, bytes: Long): Boolean =
-    if (bytes > maxBytes) false
-    else if (keptBytes + bytes <= maxBytes && pool.tryTake(bytes)) {
-      val isKnown = synchronized(tables.get(id).map(_.bytes += bytes).isDefined)
-      if (!isKnown) pool.giveBack(bytes)
-      isKnown
-    } else evictOne() && keep(id, bytes)
+  /** Charges `bytes` more for a table that a task is building, or fewer if they are negative. */
+  private[memory] def keep(id: Long, bytes: Long): Boolean = {
+    val mayFit = synchronized(tables.get(id).exists { table =>
+      table.isTooLarge ||= table.bytes + bytes > maxBytes
+      bytes <= 0 || !table.isTooLarge
+    })
+    mayFit && (bytes <= 0 || take(bytes)) && {
+      synchronized(tables.get(id).foreach(_.bytes += bytes))
+      if (bytes < 0) giveBack(-bytes)
+      true
+    }
+  }
 
   /** Frees an idle table, if there is one. */
   private[memory] def evictOne(): Boolean = freeFirstIdle(_.bytes > 0)
@@ -74,6 +95,21 @@ final class SharedTables private[memory] (pool: MemoryPool, maxBytes: Long) exte
 
   private def keptBytes: Long = synchronized(tables.valuesIterator.map(_.bytes).sum)
 
+  @tailrec private def take(bytes: Long): Boolean =
+    if (keptBytes + bytes > maxBytes) evictOne() && take(bytes)
+    else if (!budget.takeForTable(bytes)) false
+    else if (!isOffHeap || SparkInternals.takeOffHeapStorage(SparkEnv.get, bytes)) true
+    else {
+      budget.giveBackForTable(bytes)
+      evictOne() && take(bytes)
+    }
+
+  private def giveBack(bytes: Long): Unit = {
+    budget.giveBackForTable(bytes)
+    if (isOffHeap) Option(SparkEnv.get).foreach(SparkInternals.giveBackOffHeapStorage(_, bytes))
+    trimmer.noteFreed(bytes)
+  }
+
   private def freeFirstIdle(test: Table => Boolean): Boolean = {
     val found = synchronized {
       val idle = tables.valuesIterator.find(table => table.users == 0 && test(table))
@@ -85,19 +121,30 @@ final class SharedTables private[memory] (pool: MemoryPool, maxBytes: Long) exte
 
   private def free(table: Table): Unit = {
     NativeLibrary.releaseSharedTable(table.id)
-    if (table.bytes > 0) pool.giveBack(table.bytes)
+    if (table.bytes > 0) {
+      giveBack(table.bytes)
+      trimmer.noteIdle()
+    }
+  }
+
+  /** Frees the tables that are due, until there are none to watch. */
+  @tailrec private def reap(): Unit = {
+    val orphan = orphans.remove(ReapMillis)
+    synchronized(tables.valuesIterator.find(_ eq orphan).foreach(_.isOrphan = true))
+    def isDue(table: Table) = table.isOrphan || System.nanoTime - table.lastUse > MaxIdleNanos
+    while (freeFirstIdle(isDue)) {}
+    val isDone = synchronized {
+      if (tables.isEmpty) reaper = None
+      tables.isEmpty
+    }
+    if (!isDone) reap()
   }
 
   private def startReaper(): Thread = {
-    val reap: Runnable = () =>
-      try
-        while (true) {
-          val orphan = orphans.remove()
-          synchronized(tables.valuesIterator.find(_ eq orphan).foreach(_.isOrphan = true))
-          freeFirstIdle(_.isOrphan)
-        }
+    val work: Runnable = () =>
+      try reap()
       catch { case _: InterruptedException => }
-    val thread = new Thread(null, reap, "firesteel-shared-tables", 0)
+    val thread = new Thread(null, work, "firesteel-shared-tables", 0)
     thread.setDaemon(true)
     thread.start()
     thread

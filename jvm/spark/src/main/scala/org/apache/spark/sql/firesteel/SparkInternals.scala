@@ -5,9 +5,11 @@ import java.io.File
 import scala.util.Try
 
 import org.apache.spark.{QueryContext, SparkException, SparkThrowable, SparkUpgradeException}
-import org.apache.spark.{SparkEnv, TaskContext}
+import org.apache.spark.{SparkConf, SparkContext, SparkEnv, TaskContext}
 import org.apache.spark.memory.{MemoryMode, TaskMemoryManager}
 import org.apache.spark.rdd.InputFileBlockHolder
+import org.apache.spark.resource.ResourceProfile
+import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.errors.QueryExecutionErrors
 import org.apache.spark.sql.execution.datasources.{DataSourceUtils, PartitionedFile}
@@ -24,6 +26,24 @@ object SparkInternals {
   def setTaskContext(task: TaskContext): Unit = TaskContext.setTaskContext(task)
 
   def memoryManager(task: TaskContext): TaskMemoryManager = task.taskMemoryManager()
+
+  /** How many tasks an executor with these settings runs at once, if they say. Else 1. */
+  def taskSlots(conf: SparkConf): Int = {
+    val master = conf.get("spark.master", "")
+    val cores =
+      if (master.matches("local(\\[.*)?")) SparkContext.numDriverCores(master, conf)
+      else conf.getInt("spark.executor.cores", 1)
+    math.max((cores / conf.getDouble("spark.task.cpus", 1)).toInt, 1)
+  }
+
+  /** On the driver: the resource profile of an executor that has registered. */
+  def resourceProfile(spark: SparkContext, executor: String): Option[ResourceProfile] =
+    Option(spark.schedulerBackend)
+      .collect { case cluster: CoarseGrainedSchedulerBackend =>
+        cluster.getExecutorResourceProfileId(executor)
+      }
+      .filter(_ != ResourceProfile.UNKNOWN_RESOURCE_PROFILE_ID)
+      .map(spark.resourceProfileManager.resourceProfileFromId)
 
   def addBytesRead(task: TaskContext, bytes: Long): Unit =
     task.taskMetrics().inputMetrics.incBytesRead(bytes)

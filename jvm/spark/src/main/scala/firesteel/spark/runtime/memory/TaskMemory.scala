@@ -1,0 +1,25 @@
+package firesteel.spark.runtime.memory
+
+import java.util.concurrent.atomic.AtomicLong
+
+import org.apache.spark.memory.TaskMemoryManager
+
+/** One task's native memory. The variables change under the lock of its [[Budget]]. */
+private final class TaskMemory(offHeapManager: Option[TaskMemoryManager]) {
+
+  /** Its name in native code. Spark's ids repeat when one JVM runs several applications. */
+  val id: Long = TaskMemory.lastId.incrementAndGet()
+  val offHeap: Option[OffHeapCharge] = offHeapManager.map(new OffHeapCharge(_, id))
+
+  @volatile var held = 0L
+  var isWaiting = false
+  @volatile private var lastProgress = System.nanoTime
+
+  def noteProgress(): Unit = lastProgress = System.nanoTime
+
+  def nanosSinceProgress: Long = System.nanoTime - lastProgress
+}
+
+private object TaskMemory {
+  private val lastId = new AtomicLong
+}

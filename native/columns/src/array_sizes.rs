@@ -1,0 +1,61 @@
+//! How much memory a column takes.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{Array, DictionaryArray};
+use arrow_schema::DataType;
+
+/// A dictionary of up to this size bounds its rows' sizes closely enough.
+const TINY_DICTIONARY_BYTES: usize = 256;
+
+/// About how large a flat copy of the array's rows would be. It may share larger buffers.
+pub fn array_bytes(array: &dyn Array) -> usize {
+    range_bytes(array, 0..array.len())
+}
+
+/// At least [`array_bytes`], and for most dictionaries without a look at each row.
+pub fn flat_bytes_bound(array: &dyn Array) -> usize {
+    match array.as_dictionary_opt::<Int32Type>().map(|dictionary| array_bytes(dictionary.values())) {
+        Some(entries @ ..=TINY_DICTIONARY_BYTES) => array.len() * (entries + 4),
+        _ => array_bytes(array),
+    }
+}
+
+/// As [`array_bytes`], but without the entries of a dictionary, which belong to whatever made it.
+pub fn own_bytes(array: &dyn Array) -> usize {
+    if matches!(array.data_type(), DataType::Dictionary(..)) { 4 * array.len() } else { array_bytes(array) }
+}
+
+pub(crate) fn range_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
+    let spanned = |offsets: &[i32]| offsets[rows.start] as usize..offsets[rows.end] as usize;
+    let values = match array.data_type() {
+        DataType::Null => return 0,
+        DataType::Binary => spanned(array.as_binary::<i32>().value_offsets()).len(),
+        DataType::Dictionary(..) => entry_bytes(array.as_dictionary(), rows.clone()),
+        DataType::List(_) => {
+            let lists = array.as_list::<i32>();
+            range_bytes(lists.values(), spanned(lists.value_offsets()))
+        }
+        DataType::Map(..) => range_bytes(array.as_map().entries(), spanned(array.as_map().value_offsets())),
+        DataType::Struct(_) => {
+            return array.as_struct().columns().iter().map(|field| range_bytes(field, rows.clone())).sum();
+        }
+        other => return rows.len() * other.primitive_width().unwrap_or(1),
+    };
+    values + 4 * rows.len()
+}
+
+/// The sizes of the entries that `rows` use, each as often as it is used.
+fn entry_bytes(dictionary: &DictionaryArray<Int32Type>, rows: Range<usize>) -> usize {
+    let (keys, entries) = (dictionary.keys(), dictionary.values());
+    if let Some(strings) = entries.as_binary_opt::<i32>().filter(|_| keys.null_count() == 0) {
+        return keys.values()[rows].iter().map(|&key| strings.value_length(key as usize) as usize).sum();
+    }
+    let used = rows.filter(|&row| keys.is_valid(row)).map(|row| keys.value(row) as usize);
+    match entries.as_binary_opt::<i32>() {
+        Some(strings) => used.map(|entry| strings.value_length(entry) as usize).sum(),
+        None => used.map(|entry| range_bytes(entries, entry..entry + 1)).sum(),
+    }
+}
