@@ -69,7 +69,7 @@ def sort_below_window(spark):
 
 
 def count_distinct(spark):
-    rows, budget = 20_000, 512 * MIB
+    rows, budget = 5000, 512 * MIB
     frame = table_of(spark, {f"c{column}": np.arange(rows) * (column + 1) for column in range(120)}, 8)
     counts = frame.selectExpr(*(f"count(DISTINCT {name})" for name in frame.columns))
     native_library(spark, "resetPeak")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support import run_in_child, scala_version, support_jar
+
 pytestmark = pytest.mark.every_line
 
 MIB = 2**20
@@ -56,3 +58,27 @@ def test_budget_of_a_32_gb_profile_beside_a_2_gb_default(
     overhead = sizing.overheadOf(resource.ResourceProfileBuilder().require(executors).build(), conf)
     sizing.setProfileOverhead(conf, overhead.get())
     assert sizing.of(conf, 32768 * MIB).bytes() / MIB == (on_spark_3 if spark_line == "3.5" else on_spark_4)
+
+
+@pytest.mark.full
+def test_an_executor_learns_the_overhead_of_its_profile():
+    script = """
+        from pyspark.resource import ExecutorResourceRequests, ResourceProfileBuilder
+        key = "spark.firesteel.internal.profileOverhead"
+        call = f"reflect('firesteel.testing.Environment', 'setting', '{key}')"
+        asked = spark.range(0, 1, 1, 1).selectExpr(call)
+        assert asked.collect()[0][0] == "unset"
+        requests = ExecutorResourceRequests().cores(1).memory("900m").memoryOverhead("777m")
+        profile = ResourceProfileBuilder().require(requests).build
+        assert asked.rdd.map(lambda row: row[0]).withResources(profile).collect() == ["777"]"""
+    settings = {
+        "spark.master": "local-cluster[1,2,2048]",
+        "spark.executor.cores": "1",
+        "spark.executor.memory": "800m",
+        "spark.executor.extraClassPath": str(support_jar()),
+        "spark.dynamicAllocation.enabled": "true",
+        "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+        "spark.dynamicAllocation.minExecutors": "1",
+        "spark.dynamicAllocation.maxExecutors": "1",
+    }
+    run_in_child(script, settings, env={"SPARK_SCALA_VERSION": scala_version()}, timeout=150)

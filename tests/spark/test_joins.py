@@ -312,3 +312,13 @@ def test_a_search_of_a_broadcast_ends_where_sparks_does(spark, tmp_path, test, k
                 native="Join",
                 fails=fails,
             )
+
+
+@pytest.mark.parametrize(("divisors", "fails"), [([0] * 99 + [1], False), ([1] + [0] * 99, True)])
+def test_a_shuffled_hash_join_searches_from_its_last_row(spark, tmp_path, divisors, fails):
+    left = write(tmp_path / "a.parquet", {"k": [1, 1], "x": [5, 6]})
+    right = write(tmp_path / "b.parquet", {"k": [1] * len(divisors), "d": divisors})
+    sides = f"parquet.`{left}` a LEFT SEMI JOIN parquet.`{right}` b"
+    query = f"SELECT /*+ SHUFFLE_HASH(b) */ * FROM {sides} ON a.k = b.k AND x / d > 1"
+    with conf(spark, {"spark.sql.ansi.enabled": True}):
+        assert_parity(spark, query, native="Join", fails=fails)

@@ -13,7 +13,16 @@ ITEMS = 300
 
 # Each with its type's ways to read it. `{}` is the value, and `i` a number below ITEMS.
 VALUES = {
-    "text": ["length({})", "substr({}, i, 3)", "startswith({}, string(i))", "hash({})"],
+    "text": [
+        "length({})",
+        "substr({}, i, 3)",
+        "startswith({}, string(i))",
+        "{} > string(i)",
+        "instr({}, string(i))",
+        "trim(string(i), {})",
+        "upper(if(i < 99, {}, 'é'))",
+        "hash({})",
+    ],
     "numbers": ["{}[i]", "try_element_at({}, -i - 1)", "size({})", "xxhash64({})"],
     "lookup": ["{}[string(i)]", "size({})"],
     "record": ["{}.n", "{}.items[i]", "size({}.items)", "hash({})"],
@@ -63,6 +72,7 @@ def _tables(spark, tmp_path_factory):
 def test_functions_read_them(spark, source):
     reads = ", ".join(read.format(name) for name, reads in VALUES.items() for read in reads)
     chosen = ", ".join(f"if(i % 20 = 1, {name}, NULL), {name} IS NULL" for name in VALUES)
+    chosen += ", coalesce(numbers, array(k)), if(i < 99, record.items, numbers), coalesce(text, string(i))"
     query = f"SELECT {reads}, {chosen}, array(numbers), struct(record, text) FROM {SOURCES[source]}"
     assert_parity(spark, query, native="Project", fails=False)
 

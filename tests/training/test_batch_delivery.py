@@ -131,9 +131,14 @@ def test_fewer_partitions_run_ahead_when_memory_holds_only_one(tmp_path):
     wide = dict.fromkeys((f"emb{i}" for i in range(100)), vectors(np.ones((600, 1024), np.float32)))
     files = {f"part{start}": {"id": range(start, start + 600)} | wide for start in (0, 600)}
     script = f"""
+        import time
         import firesteel
         frame = spark.read.parquet({write_files(tmp_path, files, use_dictionary=False)!r})
-        ids = [int(id) for batch in firesteel.batches(frame, 50) for id in batch["id"]]
+        ids = []
+        for batch in firesteel.batches(frame, 50):
+            # For so long one task waits for the other's memory, before it gives way.
+            time.sleep(0 if ids else 15)
+            ids += batch["id"].tolist()
         assert sorted(ids) == list(range(1200))
     """
     settings = {"spark.firesteel.memory": "190m", "spark.sql.files.openCostInBytes": "128m"}

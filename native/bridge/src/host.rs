@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use firesteel_plan::{DeferredRows, Error, FailureKind, Literal, Literals, Result, Split};
-use firesteel_runtime::host::{Calendar, Evaluator, Files, Inputs, Task};
+use firesteel_plan::{DeferredRows, Error, FailureKind, Literals, Result, Split, literal};
+use firesteel_runtime::host::{Calendar, Evaluator, Files, Inputs, MAX_RECORD_CHUNK_BYTES, Task};
 use firesteel_runtime::memory::make_room;
 use jni::ids::JMethodID;
 use jni::objects::{Global, JByteArray, JIntArray, JLongArray, JObject, JString, JThrowable};
@@ -19,9 +19,6 @@ use crate::java::{self, Methods};
 
 /// A `ByteBuffer` holds less than 2 GiB.
 const MAX_READ_BYTES: usize = 1 << 30;
-
-/// Records cross in chunks of this size, unless one record is larger.
-const RECORD_CHUNK_BYTES: usize = 1 << 20;
 
 /// The engine repeats a failed evaluation as it looks for the row, so only the latest one is kept.
 const EVALUATION_TICKET: &str = "evaluation";
@@ -136,7 +133,7 @@ impl Task for JvmHost {
 impl Inputs for JvmHost {
     fn next_records(&self, slot: u32, records: &mut Vec<u8>) -> Result<bool> {
         records.clear();
-        let mut room = RECORD_CHUNK_BYTES;
+        let mut room = records.capacity().clamp(1, MAX_RECORD_CHUNK_BYTES);
         loop {
             make_room(records, room)?;
             // SAFETY: `int nextRecords(int, ByteBuffer)`, which uses the buffer only until it returns.
@@ -174,7 +171,7 @@ impl Inputs for JvmHost {
 }
 
 impl Evaluator for JvmHost {
-    fn evaluate(&self, rows: &DeferredRows) -> Result<Vec<Literal>> {
+    fn evaluate(&self, rows: &DeferredRows) -> Result<Vec<u8>> {
         let encoded = java::call(|env, methods| {
             let request = env.byte_array_from_slice(&rows.encode_to_vec())?;
             // SAFETY: `byte[] evaluate(byte[])`
@@ -185,9 +182,10 @@ impl Evaluator for JvmHost {
             env.convert_byte_array(&answer)
         });
         let encoded = encoded.map_err(|fault| self.error_for(fault, EVALUATION_TICKET))?;
-        let values = Literals::decode(encoded.as_slice()).map(|values| values.items);
-        values
-            .map_err(|error| FailureKind::Internal.because(format!("Spark's values are unreadable: {error}")))
+        match Literals::decode(encoded.as_slice()).ok().and_then(|mut answer| answer.items.pop()?.value) {
+            Some(literal::Value::Bytes(rows)) => Ok(rows),
+            _ => Err(FailureKind::Internal.because("Spark's values are unreadable")),
+        }
     }
 }
 

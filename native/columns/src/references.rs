@@ -15,7 +15,7 @@ use arrow_schema::DataType;
 use arrow_select::take::take;
 use firesteel_plan::Result;
 
-use crate::{Batch, array_bytes, flatten};
+use crate::{Batch, array_bytes, flat_bytes_bound, flatten};
 
 /// A full batch has room for rows of up to this size.
 pub const LARGE_BYTES: usize = Batch::TARGET_BYTES / Batch::TARGET_ROWS;
@@ -25,6 +25,13 @@ pub const COPIED_BYTES: usize = 64;
 /// The array, if it is a dictionary of anything but strings.
 pub fn as_references(array: &dyn Array) -> Option<&DictionaryArray<Int32Type>> {
     array.as_dictionary_opt().filter(|dictionary| *dictionary.values().data_type() != DataType::Binary)
+}
+
+/// Whether it is a dictionary of strings that are, on average, too large to copy for each row.
+pub fn has_long_strings(array: &dyn Array) -> bool {
+    let is_strings =
+        array.as_any_dictionary_opt().is_some_and(|it| *it.values().data_type() == DataType::Binary);
+    is_strings && flat_bytes_bound(array) > array.len() * LARGE_BYTES
 }
 
 /// The array without references. Strings keep their dictionary.

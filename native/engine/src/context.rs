@@ -7,6 +7,7 @@ use firesteel_plan::{Fragment, Metrics, Operator, OperatorMetrics};
 use firesteel_runtime::host::{Evaluator, Host};
 use firesteel_runtime::memory::Pool;
 
+use crate::outputs::Outputs;
 use crate::plan_columns::output_fields;
 
 const MIN_BATCH_BYTES: usize = 32 << 10;
@@ -24,6 +25,7 @@ pub struct Context {
     pub min_spill_bytes: usize,
     pub partition: u32,
     pub encrypts_spills: bool,
+    outputs: Mutex<Outputs>,
     totals: Mutex<Totals>,
 }
 
@@ -51,6 +53,7 @@ impl Context {
             scan_pool: pool.sibling(),
             batch_bytes: batch_bytes.unwrap_or(Batch::TARGET_BYTES),
             min_spill_bytes: batch_bytes.unwrap_or(pool.step()),
+            outputs: Mutex::new(Outputs::new(&pool)),
             pool,
             partition: plan.partition,
             encrypts_spills: plan.encrypt_spills,
@@ -70,6 +73,10 @@ impl Context {
 
     pub fn spark(&self) -> Arc<dyn Evaluator> {
         self.host.clone()
+    }
+
+    pub fn outputs(&self) -> MutexGuard<'_, Outputs> {
+        lock(&self.outputs)
     }
 
     pub fn totals(&self) -> MutexGuard<'_, Totals> {

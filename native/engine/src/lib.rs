@@ -11,6 +11,7 @@ mod key_table;
 mod metered;
 mod operator;
 mod operators;
+mod outputs;
 mod peekable;
 mod plan_columns;
 mod shared;

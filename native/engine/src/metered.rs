@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use firesteel_columns::{Batch, own_bytes};
+use firesteel_columns::Batch;
 use firesteel_plan::Result;
 use firesteel_plan::operator_metrics::Entry;
-use firesteel_runtime::memory::Reservation;
 
 use crate::context::Context;
 use crate::operator::{BoxedOperator, LazyKeySet, Operator};
@@ -15,26 +14,37 @@ use crate::operator::{BoxedOperator, LazyKeySet, Operator};
 pub struct Metered {
     inner: Option<BoxedOperator>,
     entry: usize,
-    /// For the last batch, and so for the next while that is made.
-    output: Reservation,
-    max_output_bytes: usize,
+    makes_output: bool,
+    output_bytes: usize,
     context: Arc<Context>,
 }
 
 impl Metered {
     /// Without `makes_output`, the operator accounts its batches itself, or passes on those of its input.
     pub fn new(inner: BoxedOperator, id: u32, makes_output: bool, context: &Arc<Context>) -> Self {
-        // Only a single row can be larger. Spark sets no limit on that, so it must not fail here.
-        let max_output_bytes = if makes_output { context.pool.limits().share_bytes as usize / 4 } else { 0 };
         let entries = &mut context.totals().operators.operators;
         entries.push(Entry { id, ..Entry::default() });
         Self {
             inner: Some(inner),
             entry: entries.len() - 1,
-            output: context.pool.reservation(),
-            max_output_bytes,
+            makes_output,
+            output_bytes: 0,
             context: Arc::clone(context),
         }
+    }
+
+    fn account(&mut self, batch: Option<&Batch>) -> Result<()> {
+        let mut outputs = self.context.outputs();
+        let made = outputs.finish(batch);
+        let bytes = if self.makes_output { made } else { 0 };
+        outputs.replace(std::mem::replace(&mut self.output_bytes, bytes), bytes)
+    }
+}
+
+impl Drop for Metered {
+    fn drop(&mut self) {
+        // Only growth can fail.
+        let _ = self.context.outputs().replace(self.output_bytes, 0);
     }
 }
 
@@ -42,14 +52,12 @@ impl Operator for Metered {
     fn next(&mut self) -> Result<Option<Batch>> {
         let Some(inner) = &mut self.inner else { return Ok(None) };
         let (start, claimed) = (Instant::now(), self.context.totals().nanoseconds);
+        self.context.outputs().start();
         let batch = inner.next()?;
         if batch.is_none() {
             self.inner = None;
         }
-        let columns = batch.iter().flat_map(|batch| &batch.columns);
-        let bytes = columns.map(|column| own_bytes(column)).sum::<usize>().min(self.max_output_bytes);
-        self.output.shrink_to(bytes);
-        self.output.grow_to(bytes)?;
+        self.account(batch.as_ref())?;
         let mut totals = self.context.totals();
         let own = (start.elapsed().as_nanos() as u64).saturating_sub(totals.nanoseconds - claimed);
         totals.nanoseconds += own;

@@ -173,6 +173,7 @@ pub struct Function {
     pub takes_narrow: bool,
     pub takes_dictionaries: bool,
     pub takes_references: bool,
+    pub takes_long_strings: bool,
 }
 
 impl Function {
@@ -192,6 +193,7 @@ impl Function {
             takes_narrow: false,
             takes_dictionaries: false,
             takes_references: false,
+            takes_long_strings: false,
         }
     }
 
@@ -218,5 +220,10 @@ impl Function {
     /// The kernel accepts [references](firesteel_columns::references), and reads them by [`Value::entries`].
     pub fn taking_references(self) -> Self {
         Self { takes_references: true, ..self }
+    }
+
+    /// The kernel reads strings by [`Value::strings`] or [`Value::entries`], so long ones keep their dictionary.
+    pub fn taking_long_strings(self) -> Self {
+        Self { takes_long_strings: true, ..self }
     }
 }

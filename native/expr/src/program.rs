@@ -8,7 +8,7 @@ use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
-use firesteel_columns::references::as_references;
+use firesteel_columns::references::{as_references, has_long_strings};
 use firesteel_columns::{Batch, literal_array, own_bytes};
 use firesteel_plan::{Expr, FailureKind, Result, expr};
 use firesteel_runtime::host::Evaluator;
@@ -370,6 +370,8 @@ impl<'a> Run<'a> {
             return Ok(Value { array, is_scalar });
         }
         let computed = room.flatten(&value.widen(data_type).array)?;
+        let wide = |(value, &id): (Value, &NodeId)| value.widen(&self.nodes[id].data_type);
+        let values: Vec<_> = values.into_iter().zip(arguments).map(wide).collect();
         let array = fallback::resolve(&**self.spark, *host_id, &values, &computed, &fallback, room)?;
         Ok(Value { array, is_scalar })
     }
@@ -386,7 +388,8 @@ fn prepare(
     let plain = |(value, &id): (Value, &NodeId)| {
         let value = if function.takes_narrow { value } else { value.widen(&nodes[id].data_type) };
         let is_taken = function.takes_dictionaries
-            || (function.takes_references && as_references(&value.array).is_some());
+            || (function.takes_references && as_references(&value.array).is_some())
+            || (function.takes_long_strings && has_long_strings(&value.array));
         Ok(if is_taken { value } else { Value { array: room.flatten(&value.array)?, ..value } })
     };
     values.into_iter().zip(arguments).map(plain).collect()

@@ -8,22 +8,23 @@ use arrow_array::{Array, ArrayRef, BinaryArray, Decimal64Array, DictionaryArray,
 use firesteel_columns::Batch;
 use firesteel_plan::literal::Value;
 use firesteel_plan::{
-    AggregateCall, AggregateKind, Call, DeferredRows, EvalMode, Expr, Field, LazyColumn, Literal, Result,
-    TypeKind, expr,
+    AggregateCall, AggregateKind, Call, DeferredRows, EvalMode, Expr, Field, LazyColumn, Result, TypeKind,
+    expr,
 };
 use firesteel_runtime::host::Evaluator;
 
 use crate::aggregate::{Groups, accumulator};
-use crate::{Conditions, LazyProjection, Projection};
+use crate::{Conditions, LazyProjection, Projection, fallback};
 
 /// Answers -1, and records the first argument of each row.
 #[derive(Default)]
 struct Spark(Mutex<Vec<Value>>);
 
 impl Evaluator for Spark {
-    fn evaluate(&self, request: &DeferredRows) -> Result<Vec<Literal>> {
-        self.0.lock().unwrap().extend(request.rows.iter().map(|row| row.items[0].value.clone().unwrap()));
-        Ok(vec![Value::Integer(-1).into(); request.rows.len()])
+    fn evaluate(&self, request: &DeferredRows) -> Result<Vec<u8>> {
+        let first = |row: &[u8]| Value::Integer(i64::from_le_bytes(row[8..16].try_into().unwrap()));
+        self.0.lock().unwrap().extend(fallback::split(&request.rows).into_iter().map(first));
+        fallback::encode(&batch(vec![Arc::new(Int64Array::from_value(-1, request.count as usize))]))
     }
 }
 

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal64Type, Decimal128Type};
+use arrow_array::types::{Decimal64Type, Decimal128Type, Int32Type};
 use arrow_array::{Array, ArrayRef, Decimal64Array, Decimal128Array, UInt32Array, new_null_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::take::take;
 use firesteel_columns::array_bytes;
-use firesteel_columns::references::{COPIED_BYTES, as_references, take_by_reference};
+use firesteel_columns::references::{COPIED_BYTES, take_by_reference};
 use firesteel_plan::Result;
 
 use crate::arrays::{Native, malformed, native};
@@ -30,14 +30,18 @@ pub struct Value {
 pub struct Strings<'a> {
     pub offsets: &'a [i32],
     pub bytes: &'a [u8],
+    /// Each row's place in `offsets`, for long strings that have kept their dictionary.
+    pub keys: Option<&'a [i32]>,
     row_mask: usize,
 }
 
 impl<'a> Strings<'a> {
     #[inline]
     pub fn get(&self, row: usize) -> &'a [u8] {
-        let row = row & self.row_mask;
-        &self.bytes[self.offsets[row] as usize..self.offsets[row + 1] as usize]
+        // The key under a NULL is arbitrary.
+        let at =
+            self.keys.map_or(row & self.row_mask, |keys| (keys[row] as usize).min(self.offsets.len() - 2));
+        &self.bytes[self.offsets[at] as usize..self.offsets[at + 1] as usize]
     }
 }
 
@@ -130,7 +134,7 @@ impl Value {
 
     pub fn entries(&self) -> Entries<'_> {
         let row_mask = if self.is_scalar { 0 } else { usize::MAX };
-        match as_references(&self.array) {
+        match self.array.as_dictionary_opt::<Int32Type>() {
             Some(column) => Entries { array: column.values(), keys: Some(column.keys().values()), row_mask },
             None => Entries { array: &self.array, keys: None, row_mask },
         }
@@ -141,9 +145,9 @@ impl Value {
     }
 
     pub fn strings(&self) -> Result<Strings<'_>> {
-        let text = self.array.as_binary_opt::<i32>().ok_or_else(|| malformed("a string was expected"))?;
-        let row_mask = if self.is_scalar { 0 } else { usize::MAX };
-        Ok(Strings { offsets: text.value_offsets(), bytes: text.value_data(), row_mask })
+        let Entries { array, keys, row_mask } = self.entries();
+        let text = array.as_binary_opt::<i32>().ok_or_else(|| malformed("a string was expected"))?;
+        Ok(Strings { offsets: text.value_offsets(), bytes: text.value_data(), keys, row_mask })
     }
 
     pub fn is_all_null(&self) -> bool {

@@ -5,10 +5,13 @@
 
 use std::path::PathBuf;
 
-use firesteel_plan::{DeferredRows, Error, Literal, Result, Split};
+use firesteel_plan::{DeferredRows, Error, Result, Split};
 
 /// The [`Task::memory_step`] of a Spark task.
 pub const DEFAULT_MEMORY_STEP: u64 = 1 << 20;
+
+/// Records cross in chunks of up to this size, unless one record is larger.
+pub const MAX_RECORD_CHUNK_BYTES: usize = 1 << 20;
 
 /// Everything that one fragment needs from the task that runs it.
 pub trait Host: ScanHost + Inputs + Evaluator {}
@@ -45,7 +48,7 @@ pub trait Task: Send + Sync {
 /// What a task has besides its files.
 pub trait Inputs: Send + Sync {
     /// Replaces the contents of `records` with the next records of an [`Input`](firesteel_plan::Input), each
-    /// after its length in 4 little-endian bytes. Returns false at the end.
+    /// after its length in 4 little-endian bytes: as many as fit its capacity, or one. Returns false at the end.
     fn next_records(&self, slot: u32, records: &mut Vec<u8>) -> Result<bool>;
 
     /// A folder for the next spill file.
@@ -58,8 +61,8 @@ pub trait Inputs: Send + Sync {
 
 /// Spark's own expressions, for the rows that raise an error or are too unusual for a kernel.
 pub trait Evaluator: Send + Sync {
-    /// One value for each row.
-    fn evaluate(&self, rows: &DeferredRows) -> Result<Vec<Literal>>;
+    /// A row with the result for each row, in the same form.
+    fn evaluate(&self, rows: &DeferredRows) -> Result<Vec<u8>>;
 }
 
 /// The task's splits, one at a time. Reads address the current split's file.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
-use firesteel_plan::{DeferredRows, Error, FailureKind, Literal, Result, Split};
+use firesteel_plan::{DeferredRows, Error, FailureKind, Result, Split};
 
 use crate::host::{Calendar, DEFAULT_MEMORY_STEP, Evaluator, Files, Inputs, Task};
 use crate::memory;
@@ -222,7 +222,7 @@ impl Inputs for MemoryHost {
 
 /// Fails for every row, as if Spark had raised an error.
 impl Evaluator for MemoryHost {
-    fn evaluate(&self, _: &DeferredRows) -> Result<Vec<Literal>> {
+    fn evaluate(&self, _: &DeferredRows) -> Result<Vec<u8>> {
         Err(FailureKind::Host.because("evaluating this row needs Spark"))
     }
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use arrow_schema::DataType;
 use firesteel_columns::{Batch, decode_rows};
 use firesteel_plan::{self as plan, FailureKind, Result};
+use firesteel_runtime::host::MAX_RECORD_CHUNK_BYTES;
+use firesteel_runtime::memory::make_room;
 use firesteel_shuffle::BlockDecoder;
 
 use crate::context::Context;
@@ -47,6 +49,8 @@ impl Input {
     fn has_record(&mut self) -> Result<bool> {
         while self.consumed == self.records.len() && !self.has_ended {
             self.context.host.check_cancelled()?;
+            self.records.clear();
+            make_room(&mut self.records, self.context.batch_bytes.min(MAX_RECORD_CHUNK_BYTES))?;
             self.has_ended = !self.context.host.next_records(self.plan.slot, &mut self.records)?;
             self.consumed = if self.has_ended { self.records.len() } else { 0 };
         }

@@ -7,12 +7,12 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer};
 use arrow_schema::DataType;
-use firesteel_columns::raw_values;
-use firesteel_plan::literal::Value;
-use firesteel_plan::{AggregateKind, DeferredRows, EvalMode, FailureKind, Literals, Result};
+use firesteel_columns::{Batch, raw_values};
+use firesteel_plan::{AggregateKind, EvalMode, FailureKind, Result};
 use firesteel_runtime::host::Evaluator;
 
 use super::{Accumulator, Groups, Signature, primitive_array, without_nulls, wrong_type};
+use crate::fallback;
 use crate::registry::Aggregate;
 
 pub const FUNCTIONS: &[Aggregate] = &[
@@ -150,8 +150,8 @@ impl Summand for i64 {
         }
         let Overflow::Raise { spark, host_id } = &sums.settings.on_overflow else { return Ok(()) };
         if let Some(operands) = first_overflow(&mut sums.totals, groups, &values, selected) {
-            let operands = Literals { items: operands.map(|operand| Value::Integer(operand).into()).into() };
-            spark.evaluate(&DeferredRows { host_id: *host_id, rows: vec![operands] })?;
+            let columns = operands.map(|operand| Arc::new(Int64Array::from(vec![operand])) as ArrayRef);
+            fallback::ask(&**spark, *host_id, &Batch { columns: columns.into(), rows: 1 }, &DataType::Int64)?;
         }
         Err(FailureKind::Internal.because("Spark raised no error for a sum that overflows"))
     }

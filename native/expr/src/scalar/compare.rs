@@ -39,7 +39,7 @@ type Test = fn(&Arguments, &Value, &Value) -> Result<BooleanBuffer>;
 fn comparison(call: &Signature, holds: Test) -> Result<Function> {
     let function = Function::strict(move |args| Ok(holds(args, &args.values[0], &args.values[1])?.into()));
     let is_text = matches!(call.field(0)?.kind(), TypeKind::String | TypeKind::Binary);
-    Ok(if is_text { function.costly() } else { function.taking_narrow() })
+    Ok(if is_text { function.costly().taking_long_strings() } else { function.taking_narrow() })
 }
 
 fn is_not_less(args: &Arguments, left: &Value, right: &Value) -> Result<BooleanBuffer> {
@@ -91,7 +91,7 @@ fn numbers<T: Native + SqlOrd>(relation: Relation, left: &Value, right: &Value) 
 }
 
 fn others(args: &Arguments, relation: Relation, left: &Value, right: &Value) -> Result<BooleanBuffer> {
-    let output = match (left.array.data_type(), relation) {
+    let output = match (left.entries().array.data_type(), relation) {
         (DataType::Boolean, _) => {
             let (left, right) = (left.rows_that_are(false, args.rows), right.rows_that_are(true, args.rows));
             return Ok(if relation == Relation::Equal { &left ^ &right } else { &left & &right });

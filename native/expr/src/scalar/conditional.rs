@@ -1,13 +1,15 @@
 //! Functions that give one of their arguments.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, BooleanArray, DictionaryArray, Int32Array, new_null_array};
+use arrow_array::{Array, ArrayRef, BooleanArray, DictionaryArray, Int32Array, UInt32Array, new_null_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::concat::concat;
 use arrow_select::interleave::interleave;
 use firesteel_columns::array_bytes;
+use firesteel_columns::references::{LARGE_BYTES, take_by_reference};
 use firesteel_plan::Result;
 
 use super::compare::{Relation, compare};
@@ -19,8 +21,8 @@ use crate::registry::Scalar;
 use crate::value::{Numbers, Value, in_one_width};
 
 pub const FUNCTIONS: &[Scalar] = &[
-    Scalar::infallible("case", |_| Ok(choice(case, Order::Branches))),
-    Scalar::infallible("coalesce", |_| Ok(choice(coalesce, Order::While(is_null)))),
+    Scalar::infallible("case", |_| Ok(sharing(choice(case, Order::Branches)))),
+    Scalar::infallible("coalesce", |_| Ok(sharing(choice(coalesce, Order::While(is_null))))),
     Scalar::infallible("nanvl", |_| Ok(choice(nanvl, Order::While(is_nan)))),
     Scalar::infallible("greatest", |_| Ok(choice(|args| extreme(args, true), Order::Eager))),
     Scalar::infallible("least", |_| Ok(choice(|args| extreme(args, false), Order::Eager))),
@@ -28,6 +30,11 @@ pub const FUNCTIONS: &[Scalar] = &[
 
 fn choice(kernel: fn(&Arguments) -> Result<Output>, order: Order) -> Function {
     Function::with_nulls(kernel).in_order(order).taking_narrow()
+}
+
+/// Large values that rows share stay shared.
+fn sharing(function: Function) -> Function {
+    function.taking_references().taking_long_strings()
 }
 
 fn is_null(value: &Value, rows: usize) -> Result<Option<BooleanBuffer>> {
@@ -112,6 +119,9 @@ fn first_of<'a>(
             let keys = Int32Array::new(choices(args, &masks).into(), nulls);
             return Ok(Arc::new(DictionaryArray::try_new(keys, entries)?));
         }
+        _ if may_encode && values.iter().any(|value| is_large_and_shared(value, args.rows)) => {
+            return by_reference(args, &choices(args, &masks), &values, nulls);
+        }
         _ => {
             let scalars = masks.iter().zip(&values).filter(|(_, value)| value.is_scalar);
             let copies = scalars.map(|(mask, value)| mask.count_set_bits() * array_bytes(&value.array));
@@ -126,6 +136,38 @@ fn first_of<'a>(
         }
     };
     with_nulls(array, nulls.as_ref())
+}
+
+fn is_large_and_shared(value: &Value, rows: usize) -> bool {
+    if value.is_scalar {
+        rows > 1 && array_bytes(&value.array) > LARGE_BYTES
+    } else {
+        value.entries().are_shared()
+    }
+}
+
+/// Each row's choice, with one copy of each entry that is used.
+fn by_reference(
+    args: &Arguments,
+    choices: &[i32],
+    values: &[Value],
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let entries: Vec<_> = values.iter().map(Value::entries).collect();
+    let (mut used, mut places, mut room) = (Vec::new(), HashMap::new(), args.room);
+    let mut positions = vec![0; args.rows];
+    for row in (0..args.rows).filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))) {
+        let choice = choices[row] as usize;
+        let pick = (choice, entries[choice].index(row));
+        positions[row] = *places.entry(pick).or_insert(used.len() as u32);
+        if places.len() > used.len() {
+            room = room.after(array_bytes(&entries[choice].array.slice(pick.1, 1)))?;
+            used.push(pick);
+        }
+    }
+    let arrays = entries.iter().map(|it| relabel(it.array, args.data_type)).collect::<Result<Vec<_>>>()?;
+    let used = interleave(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &used)?;
+    take_by_reference(&used, &UInt32Array::new(positions.into(), nulls))
 }
 
 fn mix<T: Native>(args: &Arguments, masks: &[BooleanBuffer], values: &[Value]) -> Result<Vec<T>> {

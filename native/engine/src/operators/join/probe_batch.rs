@@ -38,7 +38,7 @@ struct Position {
 
 impl ProbeBatch {
     pub fn new(rows: Rows, ids: Vec<u32>, matched: Vec<bool>, table: &Table, context: &Context) -> Self {
-        let usual_pairs = context.rows_per_batch(table.rows.sizes.fixed() + rows.sizes.fixed());
+        let usual_pairs = context.rows_per_batch(table.rows.sizes.fixed() + rows.usual_bytes());
         Self {
             rows,
             ids,

@@ -3,7 +3,7 @@
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, UInt32Array};
 use firesteel_columns::references::take_by_reference;
-use firesteel_columns::{Batch, RowSizes};
+use firesteel_columns::{Batch, RowSizes, own_bytes};
 use firesteel_plan::Result;
 
 pub struct Rows {
@@ -30,6 +30,13 @@ impl Rows {
     /// Rows that are output once at most, and so take no more than they do now.
     pub fn unrepeated(batch: Batch) -> Self {
         Self { sizes: RowSizes::new(&[], 0), is_large: vec![false; batch.columns.len()], batch }
+    }
+
+    /// What to allow for each row in the output. Rows that are not repeated count half, so that a
+    /// scan's batch stays whole, and yet batches do not grow with each join of a chain.
+    pub fn usual_bytes(&self) -> usize {
+        let bytes: usize = self.batch.columns.iter().map(|column| own_bytes(column)).sum();
+        if self.sizes.fixed() > 0 { self.sizes.fixed() } else { bytes / self.batch.rows.max(1) / 2 }
     }
 
     /// The `needed` columns at `positions`. A NULL position gives a row of NULLs.

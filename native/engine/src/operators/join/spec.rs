@@ -49,8 +49,6 @@ pub struct JoinSpec {
     /// False if only the left side's rows are output.
     pub outputs_pairs: bool,
     pub condition: Option<Conditions>,
-    /// Spark's hash relations list a key's rows from the last to the first. A search for one match does
-    /// the same, so that it ends as early and meets the same errors.
     pub searches_backwards: bool,
 }
 
@@ -107,7 +105,7 @@ impl JoinSpec {
             builds_left: plan.builds_left,
             outputs_pairs,
             condition: condition.transpose()?.map(|condition| condition.within(context.expression_bytes())),
-            searches_backwards: plan.broadcast.is_some() && !plan.left_keys.is_empty(),
+            searches_backwards: plan.searches_backwards,
         })
     }
 }

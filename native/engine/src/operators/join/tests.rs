@@ -1,7 +1,7 @@
 //! The join, against nested loops.
 
 use fastrand::Rng;
-use firesteel_columns::own_bytes;
+use firesteel_columns::{Batch, own_bytes};
 use firesteel_plan::TypeKind::{Boolean, Int, Long, String};
 use firesteel_plan::operator::Kind;
 use firesteel_plan::{self as plan, FailureKind, JoinKind, SharedTable, TypeKind};
@@ -367,7 +367,7 @@ fn tables_that_are_taken_in_turn_can_be_spilled_while_they_are_probed() {
 }
 
 /// Both sides have one key. The condition holds where the right side's number is 0, and fails where it is 1.
-fn search_for_zero(case: Case, left_keys: &[i64], right: &[(i64, i64)], broadcast: Option<u64>) -> Outcome {
+fn search_for_zero(case: Case, left_keys: &[i64], right: &[(i64, i64)], is_backwards: bool) -> Outcome {
     let rng = &mut Rng::with_seed(18);
     let mut sides = [integer_side(rng, left_keys.to_vec()), integer_side(rng, right.iter().map(|row| row.0))];
     sides[1].rows.iter_mut().zip(right).for_each(|(row, &(_, number))| row[2] = Value::Integer(number));
@@ -375,7 +375,7 @@ fn search_for_zero(case: Case, left_keys: &[i64], right: &[(i64, i64)], broadcas
     let number = column(&sides[0].types.repeat(2), 5);
     let plan = case.plan(&sides, |join| {
         join.condition = Some(less(long(i64::MAX - 1), add(number, long(i64::MAX))));
-        join.broadcast = broadcast.map(|id| SharedTable { id });
+        join.searches_backwards = is_backwards;
     });
     Query::ordered(plan, &sides.each_ref()).run()
 }
@@ -386,13 +386,12 @@ fn a_semi_join_meets_no_error_beyond_the_first_match() {
     for misses in [0, 1, 5, 40] {
         let mut right = [vec![(7, -1); misses], vec![(7, 0)], vec![(7, 1); 50]].concat();
         for case in [semi, Case { builds_left: true, ..semi }] {
-            let outcome = search_for_zero(case, &[7, 8, 7], &right, None);
+            let outcome = search_for_zero(case, &[7, 8, 7], &right, false);
             assert_eq!((outcome.rows.len(), outcome.error), (2, None), "{case:?} after {misses} misses");
         }
-        // Spark searches a broadcast from its end.
-        assert!(search_for_zero(semi, &[7], &right, Some(5)).error.is_some());
+        assert!(search_for_zero(semi, &[7], &right, true).error.is_some());
         right.reverse();
-        assert_eq!(search_for_zero(semi, &[7], &right, Some(5)).error, None);
+        assert_eq!(search_for_zero(semi, &[7], &right, true).error, None);
     }
 }
 
@@ -401,7 +400,7 @@ fn a_semi_join_outputs_the_rows_before_the_first_one_that_fails() {
     // The error of key 3 is met in an earlier round than that of key 2, which comes first.
     let right = [vec![(1, -1); 9], vec![(1, 0)], vec![(2, -1); 5], vec![(2, 1), (3, 1), (4, 0)]].concat();
     let outcome =
-        search_for_zero(Case { kind: JoinKind::LeftSemi, ..INNER }, &[1, 9, 1, 2, 4, 3, 4], &right, None);
+        search_for_zero(Case { kind: JoinKind::LeftSemi, ..INNER }, &[1, 9, 1, 2, 4, 3, 4], &right, false);
     assert_eq!(outcome.rows.iter().filter_map(|row| row[0].integer()).collect::<Vec<_>>(), [1, 1]);
     assert_eq!(outcome.error.unwrap().kind(), FailureKind::Host);
 }
@@ -434,4 +433,33 @@ fn a_shared_table_costs_the_task_nothing_and_a_refused_one_costs_the_executor_no
         assert_eq!((host.usage().shared > 0, outcome.peak_reserved == 0), (is_shared, is_shared));
     }
     release_shared_table(6);
+}
+
+#[test]
+fn a_chain_of_joins_that_add_wide_columns_fits_a_small_share() {
+    const SHARE: u64 = 4 << 20;
+    let facts = Table::of_integers((0..1000).map(|row| row % 10));
+    let wide = |keys| {
+        Table::new(&[Long, String], (0..keys).map(|key| vec![Value::Integer(key), text("x".repeat(800))]))
+    };
+    // The first kind passes its probe columns on, and the second copies them.
+    for (kind, keys) in [(JoinKind::LeftOuter, 10), (JoinKind::Inner, 9)] {
+        let (wide, mut plan, mut types) = (wide(keys), input(0, &facts), vec![Long]);
+        for slot in 1..=16 {
+            let key = vec![column(&[Long], 0)];
+            let join = plan::Join {
+                kind: kind.into(),
+                left_keys: key.clone(),
+                right_keys: key,
+                ..Default::default()
+            };
+            types.extend(&wide.types);
+            plan = operator(Kind::Join(join), vec![plan, input(slot, &wide)], &types);
+        }
+        let tables: Vec<_> = [&facts].into_iter().chain([&wide; 16]).collect();
+        let outcome = Query::new(plan, &tables).with_share(SHARE).run_on(host(SHARE));
+        assert_eq!((outcome.error, outcome.rows.len()), (None, 100 * keys as usize));
+        let own = |batch: &Batch| batch.columns.iter().map(|column| own_bytes(column)).sum::<usize>();
+        assert!(outcome.batches.iter().all(|batch| own(batch) < SHARE as usize / 16));
+    }
 }

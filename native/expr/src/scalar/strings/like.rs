@@ -27,7 +27,7 @@ fn like(call: &Signature) -> Result<Function> {
             _ => Row::Value(pattern.matches(texts.get(row)).is_some()),
         })
     });
-    Ok(like.costly())
+    Ok(like.costly().taking_long_strings())
 }
 
 struct Pattern {

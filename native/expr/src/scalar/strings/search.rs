@@ -22,6 +22,7 @@ fn contains(call: &Signature) -> Function {
         Some(needle @ [_, ..]) => {
             let finder = Finder::new(needle).into_owned();
             Function::strict(move |args| Ok(rows_containing(args.values[0].strings()?, &finder).into()))
+                .taking_long_strings()
         }
         _ => test(|text, needle| memmem::find(text, needle).is_some()),
     }
@@ -43,11 +44,15 @@ fn test(holds: impl Fn(&[u8], &[u8]) -> bool + Send + 'static) -> Function {
         let (texts, needles) = (args.values[0].strings()?, args.values[1].strings()?);
         Ok(BooleanBuffer::collect_bool(args.rows, |row| holds(texts.get(row), needles.get(row))).into())
     })
+    .taking_long_strings()
 }
 
 /// Searches all rows' bytes at once, since one row is too short for vector instructions. The needle
 /// is not empty.
 pub fn rows_containing(texts: Strings, finder: &Finder) -> BooleanBuffer {
+    if let Some(keys) = texts.keys {
+        return BooleanBuffer::collect_bool(keys.len(), |row| finder.find(texts.get(row)).is_some());
+    }
     let rows = texts.offsets.len() - 1;
     let start = |row: usize| texts.offsets[row] as usize;
     let mut found = BooleanBufferBuilder::new(rows);
@@ -71,6 +76,7 @@ fn position(text: usize, needle: usize, first: i64) -> Function {
         args.each_row(|row| Row::or_fallback(locate(texts.get(row), needles.get(row), first)))
     })
     .costly()
+    .taking_long_strings()
 }
 
 fn locate(text: &[u8], needle: &[u8], first: i64) -> Option<i32> {

@@ -19,8 +19,11 @@ pub const FUNCTIONS: &[Scalar] = &[
     Scalar::infallible("trim", |_| Ok(trimming(true, true))).with_fallback(),
     Scalar::infallible("trim_left", |_| Ok(trimming(true, false))).with_fallback(),
     Scalar::infallible("trim_right", |_| Ok(trimming(false, true))).with_fallback(),
-    Scalar::infallible("substring", |_| Ok(Function::strict(substrings).costly())).with_fallback(),
-    Scalar::fallible("substring_index", |_| Ok(Function::strict(delimited_substrings).costly())),
+    Scalar::infallible("substring", |_| Ok(Function::strict(substrings).costly().taking_long_strings()))
+        .with_fallback(),
+    Scalar::fallible("substring_index", |_| {
+        Ok(Function::strict(delimited_substrings).costly().taking_long_strings())
+    }),
 ];
 
 fn measure(f: impl Fn(&[u8]) -> Option<usize> + Send + 'static) -> Function {
@@ -29,6 +32,7 @@ fn measure(f: impl Fn(&[u8]) -> Option<usize> + Send + 'static) -> Function {
         args.each_row(|row| Row::or_fallback(f(texts.get(row)).and_then(|size| i32::try_from(size).ok())))
     })
     .costly()
+    .taking_long_strings()
 }
 
 fn first_code_point(text: &[u8]) -> Option<usize> {
@@ -42,6 +46,7 @@ fn rewrite(f: impl Fn(&[u8], &mut Vec<u8>) -> Option<()> + Send + 'static) -> Fu
         args.write_each_row(|row, out| Row::or_fallback(f(texts.get(row), out)))
     })
     .costly()
+    .taking_long_strings()
 }
 
 /// Outside ASCII, case depends on Spark's version, its settings and the JVM's locale.
@@ -67,7 +72,7 @@ fn reverse(mut text: &[u8], out: &mut Vec<u8>) -> Option<()> {
 }
 
 fn trimming(left: bool, right: bool) -> Function {
-    Function::strict(move |args| trim(args, left, right)).costly()
+    Function::strict(move |args| trim(args, left, right)).costly().taking_long_strings()
 }
 
 fn trim(args: &Arguments, left: bool, right: bool) -> Result<Output> {

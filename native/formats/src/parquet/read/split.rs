@@ -87,7 +87,7 @@ impl SplitReader {
                 return Ok(Some(batch));
             }
             self.current = None;
-            let Some(plan) = self.plans.pop_front() else { return Ok(None) };
+            let Some(plan) = self.plans.pop_front() else { return context.pool.set_aside(0).map(|()| None) };
             context.pool.set_aside(bytes_to_read(&plan, limits, context) as usize)?;
             self.current = Some(RowGroupReader::open(plan, &self.projection, limits, context)?);
         }

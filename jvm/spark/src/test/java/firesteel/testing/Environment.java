@@ -24,4 +24,9 @@ public final class Environment {
   public static long offHeapBytesInUse() {
     return SparkEnv.get().memoryManager().offHeapExecutionMemoryUsed();
   }
+
+  /** One of this JVM's own settings, for SQL's {@code reflect}. */
+  public static String setting(String key) {
+    return SparkEnv.get().conf().get(key, "unset");
+  }
 }

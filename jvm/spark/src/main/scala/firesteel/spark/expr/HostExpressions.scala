@@ -1,25 +1,24 @@
 package firesteel.spark.expr
 
 import java.math.{BigDecimal => JavaDecimal, BigInteger}
+import java.nio.{ByteBuffer, ByteOrder}
 
+import com.google.protobuf.ByteString
 import firesteel.plan.{DeferredRows, Literal, Literals}
-import firesteel.spark.common.NativeLiterals
-import org.apache.spark.sql.catalyst.expressions.{Expression, GenericInternalRow, UnsafeProjection}
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.util.{ArrayBasedMapData, GenericArrayData}
-import org.apache.spark.sql.types._
-import org.apache.spark.unsafe.types.UTF8String
+import org.apache.spark.sql.catalyst.expressions.{Expression, GenericInternalRow}
+import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
+import org.apache.spark.sql.types.{Decimal, DecimalType}
+import org.apache.spark.unsafe.Platform
 
 /** Spark's own expressions, for the rows that native kernels leave to them. */
 final class HostExpressions private[expr] (templates: Vector[HostExpressions.Template])
     extends Serializable {
 
-  /** One value for each row. Throws what Spark's expression throws. */
+  /** As the message describes. Throws what Spark's expression throws. */
   def evaluate(rows: DeferredRows): Literals = {
-    val template = templates(rows.getHostId)
-    val answers = Literals.newBuilder
-    rows.getRowsList.forEach(row => answers.addItems(template.evaluate(row)))
-    answers.build
+    val answers = templates(rows.getHostId).evaluate(rows)
+    Literals.newBuilder.addItems(Literal.newBuilder.setBytes(answers)).build
   }
 }
 
@@ -27,6 +26,8 @@ private[expr] object HostExpressions {
 
   /** Each child of `expression` is a literal, or refers to the argument at its own position. */
   final class Template(expression: Expression) extends Serializable {
+    private val types = expression.children.map(_.dataType).toArray
+    private val hasWideDecimal = types.exists(DecimalType.isByteArrayDecimalType)
 
     /** Generated code, as in Spark's operators: the interpreter differs from it in corners. */
     @transient private var idle: UnsafeProjection = _
@@ -37,53 +38,37 @@ private[expr] object HostExpressions {
       created
     }
 
-    def evaluate(arguments: Literals): Literal = synchronized {
+    def evaluate(rows: DeferredRows): ByteString = synchronized {
       // An error can leave an expression in the middle of a row, and so it is not used again.
       val projection = Option(idle).getOrElse(newProjection())
       idle = null
-      val result = projection(toRow(arguments, expression.children.map(_.dataType)))
+      val input = ByteBuffer.wrap(rows.getRows.toByteArray).order(ByteOrder.LITTLE_ENDIAN)
+      val (row, output) = (new UnsafeRow(rows.getFields), ByteString.newOutput(input.capacity))
+      val length = ByteBuffer.allocate(java.lang.Long.BYTES).order(ByteOrder.LITTLE_ENDIAN)
+      while (input.hasRemaining) {
+        val size = input.getLong.toInt
+        row.pointTo(input.array, Platform.BYTE_ARRAY_OFFSET.toLong + input.position(), size)
+        input.position(input.position() + size)
+        val result = projection(if (hasWideDecimal) withAnyDigits(row) else row)
+        output.write(length.putLong(0, result.getSizeInBytes.toLong).array)
+        // A projection's row is in a byte array, and so needs no buffer.
+        result.writeToStream(output, null)
+      }
       idle = projection
-      val value = if (result.isNullAt(0)) null else result.get(0, expression.dataType)
-      NativeLiterals.toLiteral(value, expression.dataType)
+      output.toByteString
     }
-  }
 
-  private def toRow(values: Literals, types: Seq[DataType]): InternalRow =
-    new GenericInternalRow(Array.tabulate[Any](types.length) { position =>
-      toValue(values.getItems(position), types(position))
-    })
-
-  private def toValue(literal: Literal, dataType: DataType): Any = {
-    def items(kind: DataType, first: Int, step: Int) = {
-      val all = literal.getItems
-      val positions = first until all.getItemsCount by step
-      new GenericArrayData(positions.map(at => toValue(all.getItems(at), kind)).toArray[Any])
-    }
-    dataType match {
-      case _ if literal.getValueCase == Literal.ValueCase.VALUE_NOT_SET => null
-      case BooleanType                                                  => literal.getBoolean
-      case ByteType                                                     => literal.getInteger.toByte
-      case ShortType                                         => literal.getInteger.toShort
-      case IntegerType | DateType | _: YearMonthIntervalType => literal.getInteger.toInt
-      case FloatType                                         => literal.getReal.toFloat
-      case DoubleType                                        => literal.getReal
-      case BinaryType                                        => literal.getBytes.toByteArray
-      case _: CharType | _: VarcharType | _: StringType =>
-        UTF8String.fromBytes(literal.getBytes.toByteArray)
-      case kind: DecimalType => toDecimal(new BigInteger(literal.getBytes.toByteArray), kind)
-      case kind: ArrayType   => items(kind.elementType, 0, 1)
-      case kind: MapType =>
-        new ArrayBasedMapData(items(kind.keyType, 0, 2), items(kind.valueType, 1, 2))
-      case kind: StructType => toRow(literal.getItems, kind.map(_.dataType))
-      case _                => literal.getInteger
-    }
-  }
-
-  /** An aggregate's buffer may hold more digits than its type. */
-  private def toDecimal(unscaled: BigInteger, kind: DecimalType): Decimal = {
-    val exact = new JavaDecimal(unscaled, kind.scale)
-    if (exact.precision > kind.precision) Decimal(exact)
-    else if (kind.precision > Decimal.MAX_LONG_DIGITS) Decimal(exact, kind.precision, kind.scale)
-    else Decimal(unscaled.longValue, kind.precision, kind.scale)
+    /** An aggregate's buffer may hold more digits than its type, which an `UnsafeRow` refuses. */
+    private def withAnyDigits(row: UnsafeRow): InternalRow =
+      new GenericInternalRow(Array.tabulate[Any](types.length) { position =>
+        types(position) match {
+          case _ if row.isNullAt(position) => null
+          case kind: DecimalType if DecimalType.isByteArrayDecimalType(kind) =>
+            val exact = new JavaDecimal(new BigInteger(row.getBinary(position)), kind.scale)
+            if (exact.precision > kind.precision) Decimal(exact)
+            else Decimal(exact, kind.precision, kind.scale)
+          case kind => row.get(position, kind)
+        }
+      })
   }
 }

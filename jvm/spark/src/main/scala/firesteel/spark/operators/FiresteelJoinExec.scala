@@ -18,6 +18,8 @@ import org.apache.spark.sql.execution.metric.SQLMetric
  *
  * @param waitsForProbeRow
  *   whether the build side is started only when the other has a row
+ * @param searchesBackwards
+ *   whether a search for one match starts at the last build row
  */
 final case class FiresteelJoinExec(
     leftKeys: Seq[Expression],
@@ -30,7 +32,8 @@ final case class FiresteelJoinExec(
     isBroadcast: Boolean,
     isNullAware: Boolean,
     isSkewJoin: Boolean,
-    waitsForProbeRow: Boolean
+    waitsForProbeRow: Boolean,
+    searchesBackwards: Boolean
 ) extends BaseJoinExec
     with LazyExec {
   import FiresteelJoinExec._
@@ -63,6 +66,7 @@ final case class FiresteelJoinExec(
       .setKind(if (isNullAware) JOIN_KIND_NULL_AWARE_ANTI else kindOf(joinType).get)
       .setBuildsLeft(buildSide == BuildLeft)
       .setWaitsForProbeRow(waitsForProbeRow)
+      .setSearchesBackwards(searchesBackwards)
 
     val (build, probe) = if (buildSide == BuildLeft) (left, right) else (right, left)
     // The probe side comes first, so that a fragment's one scan is the one with runtime filters.

@@ -4,7 +4,7 @@ import firesteel.spark.common.Obstacles.when
 import firesteel.spark.runtime.rules.{Conversion, Demand, OperatorKind, OperatorRule}
 import org.apache.spark.sql.catalyst.expressions.AttributeSet
 import org.apache.spark.sql.catalyst.optimizer.{BuildLeft, BuildRight, BuildSide}
-import org.apache.spark.sql.catalyst.plans.{FullOuter, RightOuter}
+import org.apache.spark.sql.catalyst.plans.{FullOuter, LeftExistence, RightOuter}
 import org.apache.spark.sql.execution.{SortExec, SparkPlan}
 import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.internal.SQLConf
@@ -22,6 +22,10 @@ final class JoinRule(join: BaseJoinExec) extends OperatorRule(join) {
 
   private def isMerge = join.isInstanceOf[SortMergeJoinExec]
 
+  /** The order in which Spark's hash join looks for one match decides which errors it meets. */
+  private def searchesBackwards = join.isInstanceOf[HashJoin] && join.condition.isDefined &&
+    LeftExistence.unapply(join.joinType).isDefined
+
   override def obstacle(conf: SQLConf, demand: Demand): Option[String] = {
     def probeBytes = SizeEstimate.bytes(join.children(if (broadcastChild.contains(0)) 1 else 0))
     when(FiresteelJoinExec.kindOf(join.joinType).isEmpty, s"${join.joinType} is not supported")
@@ -38,7 +42,8 @@ final class JoinRule(join: BaseJoinExec) extends OperatorRule(join) {
   override def convert(conversion: Conversion): SparkPlan = {
     val (left, right) = (conversion.inputs.head, conversion.inputs(1))
     val buildSide = broadcastSide.getOrElse {
-      if (SizeEstimate.bytes(left) < SizeEstimate.bytes(right)) BuildLeft else BuildRight
+      val isLeftSmaller = SizeEstimate.bytes(left) < SizeEstimate.bytes(right)
+      if (isLeftSmaller && !searchesBackwards) BuildLeft else BuildRight
     }
     def input(child: SparkPlan, side: BuildSide) =
       if (side != buildSide && needsOneTask) FiresteelCoalesceExec(1, child) else child
@@ -58,7 +63,8 @@ final class JoinRule(join: BaseJoinExec) extends OperatorRule(join) {
       isSkewJoin = Some(join)
         .collect { case shuffled: ShuffledJoin => shuffled }
         .exists(_.isSkewJoin),
-      waitsForProbeRow = sideStartedLater.contains(buildSide) && build.children.nonEmpty
+      waitsForProbeRow = sideStartedLater.contains(buildSide) && build.children.nonEmpty,
+      searchesBackwards = searchesBackwards
     )
   }
 

@@ -28,10 +28,17 @@ final class ExecutorSide extends ExecutorPlugin {
 
   // An executor's settings are the application's, whatever its container is like.
   private def learnProfile(context: PluginContext): Unit =
-    context.ask(Array(Messages.ProfileOverhead, context.executorID())) match {
-      case overhead: java.lang.Long if overhead >= 0 =>
-        BudgetSize.setProfileOverhead(context.conf(), overhead)
-      case _ =>
+    try {
+      context.ask(Array(Messages.ProfileOverhead, context.executorID())) match {
+        case overhead: java.lang.Long if overhead >= 0 =>
+          BudgetSize.setProfileOverhead(context.conf(), overhead)
+        case _ =>
+      }
+    } catch {
+      case NonFatal(cause) =>
+        LoggerFactory
+          .getLogger(getClass)
+          .warn("Could not learn this executor's resource profile.", cause)
     }
 
   // Waits for the answer, so that the driver knows before this executor gets a task.

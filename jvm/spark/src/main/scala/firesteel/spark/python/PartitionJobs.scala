@@ -7,6 +7,7 @@ import scala.collection.mutable
 import scala.concurrent.Await
 import scala.concurrent.duration.Duration
 
+import firesteel.spark.runtime.memory.ExecutorMemory
 import org.apache.spark.FutureAction
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.firesteel.StreamingInternals
@@ -110,6 +111,7 @@ private final class PartitionJobs(rdd: RDD[Array[Byte]], order: Seq[Int]) extend
     def start(): Unit = if (job.isEmpty && !inbox.hasArrived && !inbox.isFull) {
       hadCompany = width > 1
       spark.setLocalProperty(JobKey, key)
+      spark.setLocalProperty(ExecutorMemory.GivesWayKey, hadCompany.toString)
       val ignore = (_: Int, _: Unit) => ()
       job = Some(spark.submitJob(rdd, Delivery.task(address), Seq(index), ignore, ()))
     }

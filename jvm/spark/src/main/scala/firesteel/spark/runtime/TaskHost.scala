@@ -82,7 +82,7 @@ private final class TaskHost(
   }
 
   override def evaluate(rows: DeferredRows): Literals = {
-    deferred += rows.getRowsCount
+    deferred += rows.getCount
     expressions.evaluate(rows)
   }
 

@@ -5,8 +5,6 @@ import java.util.concurrent.TimeUnit
 import scala.annotation.tailrec
 import scala.collection.mutable
 
-import firesteel.shim.NativeLibrary
-
 /**
  * Decides who gets an executor's native memory, and who spills or waits for it.
  *
@@ -29,14 +27,15 @@ private final class Budget(size: Long, evictIdleTable: () => Boolean) {
 
   /**
    * Takes memory that `task` cannot do without. It is refused only if the task alone would exceed
-   * the budget. `checkCancelled` runs while it waits.
+   * the budget, or if it must overdraw and may not. `checkCancelled` runs while it waits.
    */
   def take(task: TaskMemory, bytes: Long, checkCancelled: () => Unit): Boolean = {
     @tailrec def attempt(): Boolean =
       if (takeIf(task, bytes)(missing(bytes) <= 0)) true
-      else if (task.held + bytes > size) spill(Seq(task), task.held + bytes - size) && attempt()
+      else if (task.held + bytes > size) spillOwn(task, bytes) && attempt()
       else if (makeRoom(bytes)) attempt()
-      else if (takeIf(task, bytes)(mustOverdraw(task))) true
+      else if (takeIf(task, bytes)(task.mayOverdraw && mustOverdraw(task))) true
+      else if (!task.mayOverdraw && missing(bytes) > 0 && mustOverdraw(task)) false
       else {
         checkCancelled()
         await(task, bytes)
@@ -108,12 +107,16 @@ private final class Budget(size: Long, evictIdleTable: () => Boolean) {
   private def makeRoom(bytes: Long): Boolean =
     evictIdleTable() || spill(allTasks, missing(bytes))
 
+  /** For a task that would exceed the budget on its own. Whether it is worth another try. */
+  private def spillOwn(task: TaskMemory, bytes: Long): Boolean =
+    task.whileNobodySpills(spill(Seq(task), task.held + bytes - size))
+
   /** Spills `bytes` of these tasks if they can spare that much, and tells whether it got any. */
   private def spill(candidates: Seq[TaskMemory], bytes: Long): Boolean = bytes <= 0 || {
-    val spillable = candidates.map(task => task -> NativeLibrary.spillableBytes(task.id))
+    val spillable = candidates.map(task => task -> task.spillableBytes)
     spillable.map(_._2).sum >= bytes && {
       val freed = spillable.sortBy(-_._2).foldLeft(0L) { case (freed, (task, _)) =>
-        if (freed < bytes) freed + NativeLibrary.spill(task.id, bytes - freed) else freed
+        if (freed < bytes) freed + task.spill(bytes - freed) else freed
       }
       freed > 0
     }
@@ -123,7 +126,7 @@ private final class Budget(size: Long, evictIdleTable: () => Boolean) {
    * If no task that holds memory is getting on, waiting would never end. The waiting task that
    * holds most then goes beyond the budget, and the others wait for it.
    */
-  private def mustOverdraw(task: TaskMemory): Boolean = {
+  private def mustOverdraw(task: TaskMemory): Boolean = synchronized {
     val others = tasks.iterator.filter(other => (other ne task) && other.held > 0)
     others.forall { other =>
       if (other.isWaiting) other.held <= task.held else other.nanosSinceProgress > StallNanos

@@ -50,8 +50,19 @@ final class ExecutorMemory(conf: SparkConf) {
   }
 
   private def start(task: TaskContext): TaskMemory = {
-    val memory = new TaskMemory(Some(SparkInternals.memoryManager(task)).filter(_ => isOffHeap))
+    val manager = Some(SparkInternals.memoryManager(task)).filter(_ => isOffHeap)
+    val memory =
+      new TaskMemory(manager, task.getLocalProperty(ExecutorMemory.GivesWayKey) != "true")
     budget.add(memory)
     memory
   }
+}
+
+object ExecutorMemory {
+
+  /**
+   * A property of jobs whose tasks fail where others would go beyond the budget. Their owner then
+   * runs fewer at once.
+   */
+  val GivesWayKey = "firesteel.memory.givesWay"
 }

@@ -26,7 +26,7 @@ final class MemoryAccount private[memory] (
     if (!executor.budget.take(task, bytes, checkCancelled)) {
       val message = s"Firesteel needs $bytes more bytes of native memory" +
         file.fold(". ")(path => s" to read $path. ") +
-        s"This task alone holds ${task.held} of the executor's ${executor.size.bytes} bytes. " +
+        s"This task holds ${task.held} of the executor's ${executor.size.bytes} bytes. " +
         s"Raise $setting."
       throw unableToAcquire(bytes, message, null)
     }

@@ -14,7 +14,7 @@ import org.apache.spark.sql.firesteel.SparkInternals
  * The hash tables of broadcasts, which are charged to the executor and kept between tasks. A table
  * that no task is using goes when its broadcast does, when its memory is wanted, or after a while.
  *
- * Neither `budget` nor the library is called under this object's lock, because both have their own.
+ * `budget` is never called under this object's lock, because it calls back to evict.
  */
 final class SharedTables private[memory] (
     budget: Budget,
@@ -86,11 +86,9 @@ final class SharedTables private[memory] (
     val all = synchronized {
       reaper.foreach(_.interrupt())
       reaper = None
-      val left = tables.values.toList
-      tables.clear()
-      left
+      tables.values.toList.map(remove)
     }
-    all.foreach(free)
+    all.foreach(settle)
   }
 
   private def keptBytes: Long = synchronized(tables.valuesIterator.map(_.bytes).sum)
@@ -113,18 +111,22 @@ final class SharedTables private[memory] (
   private def freeFirstIdle(test: Table => Boolean): Boolean = {
     val found = synchronized {
       val idle = tables.valuesIterator.find(table => table.users == 0 && test(table))
-      idle.flatMap(table => tables.remove(table.id))
+      idle.map(remove)
     }
-    found.foreach(free)
+    found.foreach(settle)
     found.isDefined
   }
 
-  private def free(table: Table): Unit = {
+  /** Under the lock, so that no task starts to use a table that is no longer charged. */
+  private def remove(table: Table): Table = {
+    tables.remove(table.id)
     NativeLibrary.releaseSharedTable(table.id)
-    if (table.bytes > 0) {
-      giveBack(table.bytes)
-      trimmer.noteIdle()
-    }
+    table
+  }
+
+  private def settle(removed: Table): Unit = if (removed.bytes > 0) {
+    giveBack(removed.bytes)
+    trimmer.noteIdle()
   }
 
   /** Frees the tables that are due, until there are none to watch. */
