@@ -23,8 +23,14 @@ VALUES = {
         "upper(if(i < 99, {}, 'é'))",
         "hash({})",
     ],
-    "numbers": ["{}[i]", "try_element_at({}, -i - 1)", "size({})", "xxhash64({})"],
-    "lookup": ["{}[string(i)]", "size({})"],
+    "numbers": [
+        "{}[i]",
+        "array_contains({}, bigint(i))",
+        "try_element_at({}, -i - 1)",
+        "size({})",
+        "xxhash64({})",
+    ],
+    "lookup": ["{}[string(i)]", "{}[string(i * 9)]", "size({})"],
     "record": ["{}.n", "{}.items[i]", "size({}.items)", "hash({})"],
     "records": ["{}[i].n", "{}.n[i]"],
 }

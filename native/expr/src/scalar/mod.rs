@@ -11,6 +11,7 @@ mod digits;
 mod floats;
 mod hashing;
 mod in_spark;
+mod item_search;
 mod logic;
 mod maths;
 mod membership;

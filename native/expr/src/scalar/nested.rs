@@ -14,6 +14,7 @@ use firesteel_columns::references::{as_references, positions_of, take_by_referen
 use firesteel_plan::{EvalMode, FailureKind, Result, child_field};
 
 use super::compare::comparator;
+use super::item_search::ItemSearch;
 use crate::arrays::{malformed, relabel, with_nulls};
 use crate::kernel::{Arguments, Function, Output, Signature};
 use crate::registry::Scalar;
@@ -34,8 +35,8 @@ pub const FUNCTIONS: &[Scalar] = &[
     Scalar::fallible("array_element", |&Signature { mode, .. }| {
         Ok(reader(move |args| array_item(args, true, mode)))
     }),
-    Scalar::infallible("map_value", |_| Ok(reader(map_value).costly())),
-    Scalar::infallible("array_contains", |_| Ok(reader(array_contains).costly())),
+    Scalar::infallible("map_value", |_| Ok(searching(map_value))),
+    Scalar::infallible("array_contains", |_| Ok(searching(array_contains))),
     Scalar::infallible("size", |_| Ok(reader(size))),
     Scalar::infallible("size_or_minus_one", |_| Ok(Function::with_nulls(size).taking_references())),
     Scalar::infallible("make_struct", |_| Ok(Function::with_nulls(make_struct))),
@@ -137,22 +138,30 @@ fn array_item(args: &Arguments, is_element_at: bool, mode: EvalMode) -> Result<O
     })
 }
 
-fn map_value(args: &Arguments) -> Result<Output> {
+fn searching(kernel: fn(&Arguments, &mut ItemSearch) -> Result<Output>) -> Function {
+    let mut search = ItemSearch::default();
+    reader(move |args| kernel(args, &mut search)).costly()
+}
+
+fn map_value(args: &Arguments, search: &mut ItemSearch) -> Result<Output> {
     let (maps, wanted) = (Collections::of(&args.values[0])?, args.values[1].entries());
     let keys = bare_field(&maps.items, 0)?;
     let order = comparator(&keys, wanted.array)?;
+    search.prepare(&args.values[0], &keys, || maps.span(0))?;
     pick(args, &bare_field(&maps.items, 1)?, |row| {
-        let found = maps.span(row).find(|&entry| order(entry, wanted.index(row)).is_eq());
+        let found = search.find(maps.span(row), &order, wanted.index(row));
         found.map_or(Row::Null, |entry| Row::Value(entry as u32))
     })
 }
 
-fn array_contains(args: &Arguments) -> Result<Output> {
+fn array_contains(args: &Arguments, search: &mut ItemSearch) -> Result<Output> {
     let (arrays, wanted) = (Collections::of(&args.values[0])?, args.values[1].entries());
     let order = comparator(&arrays.items, wanted.array)?;
+    search.prepare(&args.values[0], &arrays.items, || arrays.span(0))?;
+    let has_nulls = arrays.items.null_count() > 0;
     args.test_each_row(|row| {
-        let is_found = arrays.span(row).any(|item| order(item, wanted.index(row)).is_eq());
-        let is_unknown = !is_found && arrays.span(row).any(|item| arrays.items.is_null(item));
+        let is_found = search.find(arrays.span(row), &order, wanted.index(row)).is_some();
+        let is_unknown = !is_found && has_nulls && arrays.span(row).any(|item| arrays.items.is_null(item));
         if is_unknown { Row::Null } else { Row::Value(is_found) }
     })
 }
