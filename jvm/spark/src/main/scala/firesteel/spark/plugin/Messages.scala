@@ -1,7 +1,7 @@
 package firesteel.spark.plugin
 
 /** What an executor tells the driver, as arrays of strings: Spark's RPC may not see our classes. */
-private object Messages {
+private[plugin] object Messages {
 
   /** With the cause. */
   val LoadFailed = "loadFailed"
