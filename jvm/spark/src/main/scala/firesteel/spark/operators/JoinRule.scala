@@ -1,6 +1,7 @@
 package firesteel.spark.operators
 
 import firesteel.spark.common.Obstacles.when
+import firesteel.spark.expr.Failures
 import firesteel.spark.runtime.rules.{Conversion, Demand, OperatorKind, OperatorRule}
 import org.apache.spark.sql.catalyst.expressions.AttributeSet
 import org.apache.spark.sql.catalyst.optimizer.{BuildLeft, BuildRight, BuildSide}
@@ -43,7 +44,8 @@ final class JoinRule(join: BaseJoinExec) extends OperatorRule(join) {
     val (left, right) = (conversion.inputs.head, conversion.inputs(1))
     val buildSide = broadcastSide.getOrElse {
       val isLeftSmaller = SizeEstimate.bytes(left) < SizeEstimate.bytes(right)
-      if (isLeftSmaller && !searchesBackwards) BuildLeft else BuildRight
+      val orderShows = searchesBackwards && !join.condition.forall(Failures.isHarmless)
+      if (isLeftSmaller && !orderShows) BuildLeft else BuildRight
     }
     def input(child: SparkPlan, side: BuildSide) =
       if (side != buildSide && needsOneTask) FiresteelCoalesceExec(1, child) else child
