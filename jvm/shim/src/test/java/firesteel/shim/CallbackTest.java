@@ -6,6 +6,9 @@ import static org.junit.jupiter.api.Assertions.*;
 
 import firesteel.plan.FailureKind;
 import firesteel.plan.Field;
+import firesteel.plan.Fragment;
+import firesteel.plan.Operator;
+import firesteel.plan.Partition;
 import firesteel.plan.RebaseMode;
 import firesteel.plan.Scan;
 import firesteel.plan.Split;
@@ -61,10 +64,6 @@ class CallbackTest {
                   getClass().getClassLoader(),
                   new Class<?>[] {Host.class},
                   (proxy, called, arguments) -> {
-                    // The scan insists only after a refusal.
-                    if (method.equals("reserveMemory") && called.getName().startsWith("try")) {
-                      return false;
-                    }
                     boolean fails = called.getName().equals(method) && --callsLeft[0] == 0;
                     // A reservation that throws was not made, but a release that throws has
                     // happened.
@@ -83,7 +82,9 @@ class CallbackTest {
                   });
       Throwable caught = null;
       try {
-        drain(openLegacy(host, ANCIENT_DATE, ANCIENT_TIME));
+        // A scan insists on its memory, and a shuffle's buffer can do without.
+        boolean shuffles = method.equals("tryReserveMemory");
+        drain(shuffles ? openShuffle(host) : openLegacy(host, ANCIENT_DATE, ANCIENT_TIME));
       } catch (Error e) {
         caught = e;
       }
@@ -224,6 +225,18 @@ class CallbackTest {
     Scan.Builder scan = scan(fields);
     scan.setOptions(scan.getOptions().toBuilder().setDatetimeRebase(RebaseMode.REBASE_MODE_LEGACY));
     return NativeFragment.open(plan(scan), host);
+  }
+
+  private static NativeFragment openShuffle(Host host) {
+    Operator.Builder shuffle =
+        Operator.newBuilder()
+            .setPartition(Partition.newBuilder().setPartitions(1))
+            .addInputs(plan(scan(INT)).getRoot())
+            .addOutput(INT)
+            .addOutput(Columns.field("block", TypeKind.TYPE_KIND_BINARY))
+            .addOutput(Columns.field("rows", TypeKind.TYPE_KIND_INT))
+            .addOutput(Columns.field("bytes", TypeKind.TYPE_KIND_LONG));
+    return NativeFragment.open(Fragment.newBuilder().setRoot(shuffle).build(), host);
   }
 
   /** Invites prefetches, and rebases by adding one. */
