@@ -12,10 +12,12 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from bench import engines
-from bench.everyday.jobs import Outcome, all_jobs, make_data, run_jobs
+from bench.everyday.jobs import Outcome, all_jobs, make_data
+from bench.everyday.turns import run_in_turns
 from support import cache_folder
 
-TOTAL_MB = 12 << 10
+# For each engine. They are all up at once.
+TOTAL_MB = 8 << 10
 # The native paths that Comet has off by default.
 COMET_OPTIONS = {
     f"spark.comet.{name}": "true"
@@ -71,12 +73,11 @@ def report(stock: Mapping[str, Outcome], others: Mapping[str, Mapping[str, Outco
         right = [job for job in stock if is_same(outcomes[job], stock[job])]
         for job in stock.keys() - right:
             print(f"{name} differs on {job}: {outcomes[job].failure or stock[job].failure or 'other rows'}")
-        ratios = [seconds(stock[job]) / seconds(outcomes[job]) for job in right]
-        if ratios:
-            mean = statistics.geometric_mean(ratios)
-            print(
-                f"{name}: {mean:.2f}x at the geometric mean of {len(right)} jobs, {min(ratios):.2f}x at worst"
-            )
+        for kind in ["", *dict.fromkeys(job.split("/")[0] + "/" for job in right)]:
+            ratios = [seconds(stock[job]) / seconds(outcomes[job]) for job in right if job.startswith(kind)]
+            if ratios:
+                mean = statistics.geometric_mean(ratios)
+                print(f"{name}, {kind}*: {mean:.2f}x at the geometric mean, {min(ratios):.2f}x at worst")
 
 
 def main() -> int:
@@ -94,10 +95,8 @@ def main() -> int:
         print(f"Making the data in {data}", file=sys.stderr)
         in_fresh_process(make_data, engine("spark"), data)
         (data / "complete").touch()
-    outcomes = {}
-    for name in ["spark", *options.engines.split(",")]:
-        print(f"Running {name}", file=sys.stderr)
-        outcomes[name] = in_fresh_process(run_jobs, engine(name), data, jobs, options.repeats)
+    compared = [engine(name) for name in ["spark", *options.engines.split(",")]]
+    outcomes = run_in_turns(compared, data, jobs, options.repeats)
     stock = outcomes.pop("spark")
     report(stock, outcomes)
     return int(not all(is_same(got, stock[job]) for job, got in outcomes.get("firesteel", {}).items()))

@@ -5,7 +5,6 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -66,19 +65,27 @@ def make_data(engine: Engine, data: Path) -> None:
         spark.stop()
 
 
-def run_jobs(engine: Engine, data: Path, jobs: Mapping[str, str], repeat: int) -> dict[str, Outcome]:
-    """Runs each job on the small tables, and then `repeat` times on the large ones."""
-    outcomes = {name: Outcome() for name in jobs}
-    with tempfile.TemporaryDirectory() as scratch:
-        spark = _start(engine, data, Path(scratch))
-        _register_functions(spark, Path(scratch))
-        for size in ["warm-up", *["timed"] * repeat]:
-            _register_tables(spark, data, size)
-            for name, text in jobs.items():
-                outcome = outcomes[name] if size == "timed" else Outcome()
-                _run(spark, text.replace("{data}", str(data / size)), outcome)
-        spark.stop()
-    return outcomes
+class Runner:
+    """One engine's Spark, which stays up while the engines take turns."""
+
+    def __init__(self, engine: Engine, data: Path) -> None:
+        self._data = data
+        self._scratch = tempfile.TemporaryDirectory()
+        self._spark = _start(engine, data, Path(self._scratch.name))
+        self._size: str | None = None
+        _register_functions(self._spark, Path(self._scratch.name))
+
+    def run(self, text: str, size: str, outcome: Outcome) -> Outcome:
+        """Adds one run of a job, on the tables of one size, to its outcome."""
+        if size != self._size:
+            _register_tables(self._spark, self._data, size)
+            self._size = size
+        _run(self._spark, text.replace("{data}", str(self._data / size)), outcome)
+        return outcome
+
+    def stop(self) -> None:
+        self._spark.stop()
+        self._scratch.cleanup()
 
 
 def _start(engine: Engine, data: Path, scratch: Path) -> SparkSession:
