@@ -42,7 +42,7 @@ fn new(&Signature { call, value_type: data_type, .. }: &Signature) -> Result<Box
 }
 
 /// A value as a group keeps it.
-trait Kept: Default + Send + 'static {
+trait Kept: Clone + Default + Send + 'static {
     type Item<'a>: Copy;
 
     fn with_items(array: &ArrayRef, visit: impl FnOnce(&[Self::Item<'_>])) -> Result<()>;
@@ -56,7 +56,7 @@ trait Kept: Default + Send + 'static {
     fn to_array(slots: &[Slot<Self>], data_type: &DataType) -> Result<ArrayRef>;
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Slot<T> {
     value: T,
     is_valid: bool,
@@ -129,9 +129,13 @@ impl<T: Kept> Accumulator for Choice<T> {
     fn clear(&mut self) {
         (self.slots, self.heap_bytes) = (Vec::new(), 0);
     }
+
+    fn can_run(&self) -> bool {
+        true
+    }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Number<T>(T);
 
 impl<T: ArrowNativeType + SqlOrd> Kept for Number<T> {

@@ -53,4 +53,8 @@ impl Accumulator for Count {
     fn clear(&mut self) {
         self.0 = Vec::new();
     }
+
+    fn can_run(&self) -> bool {
+        true
+    }
 }

@@ -2,6 +2,7 @@
 
 mod choose;
 mod count;
+mod groups;
 mod moments;
 mod sum;
 
@@ -17,6 +18,7 @@ use firesteel_runtime::host::Evaluator;
 
 use crate::arrays::malformed;
 use crate::registry::{self, Aggregate};
+pub use groups::Groups;
 
 /// The state of one function, for each group.
 pub trait Accumulator: Send {
@@ -39,6 +41,11 @@ pub trait Accumulator: Send {
 
     /// Forgets all groups, and frees their memory.
     fn clear(&mut self);
+
+    /// Whether [`Self::update`] takes [running](Groups::running) groups. It must then be a single fold.
+    fn can_run(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) const FAMILIES: &[&[Aggregate]] =
@@ -68,75 +75,6 @@ pub fn accumulator(
 
 fn wrong_type(data_type: &DataType) -> Error {
     FailureKind::Internal.because(format!("an aggregate function was given a {data_type}"))
-}
-
-/// The group of each row of a batch.
-pub struct Groups<'a> {
-    ids: &'a [u32],
-    /// All groups so far, not only those in this batch.
-    count: usize,
-    /// With few groups: the rows of each, so that its state can stay in registers.
-    rows_by_group: Vec<Vec<u32>>,
-}
-
-impl<'a> Groups<'a> {
-    /// Listing the rows of each group pays for this many groups at most, with this many rows each.
-    const MAX_LISTED_GROUPS: usize = 16;
-    const MIN_ROWS_PER_GROUP: usize = 16;
-
-    /// Each of `ids` is below `count`.
-    pub fn new(ids: &'a [u32], count: usize) -> Self {
-        let mut rows_by_group = Vec::new();
-        if (2..=Self::MAX_LISTED_GROUPS).contains(&count) && ids.len() >= Self::MIN_ROWS_PER_GROUP * count {
-            rows_by_group.resize_with(count, || Vec::with_capacity(ids.len()));
-            for (row, &id) in ids.iter().enumerate() {
-                rows_by_group[id as usize].push(row as u32);
-            }
-        }
-        Self { ids, count, rows_by_group }
-    }
-
-    /// Calls `step` with each `selected` row's state and item, in row order within a group.
-    #[inline]
-    fn fold<S: Default, T: Copy>(
-        &self,
-        states: &mut Vec<S>,
-        items: &[T],
-        selected: Option<&BooleanBuffer>,
-        mut step: impl FnMut(&mut S, T),
-    ) {
-        states.resize_with(self.count, S::default);
-        if let Some(selected) = selected {
-            selected.set_indices().for_each(|row| step(&mut states[self.ids[row] as usize], items[row]));
-        } else if let [only] = states.as_mut_slice() {
-            let mut state = std::mem::take(only);
-            items.iter().for_each(|&item| step(&mut state, item));
-            *only = state;
-        } else if self.rows_by_group.is_empty() {
-            self.ids.iter().zip(items).for_each(|(&id, &item)| step(&mut states[id as usize], item));
-        } else {
-            for (slot, rows) in states.iter_mut().zip(&self.rows_by_group) {
-                let mut state = std::mem::take(slot);
-                rows.iter().for_each(|&row| step(&mut state, items[row as usize]));
-                *slot = state;
-            }
-        }
-    }
-
-    /// As [`Self::fold`], for steps that look up what they need by the row's position.
-    fn fold_rows<S: Default>(
-        &self,
-        states: &mut Vec<S>,
-        selected: Option<&BooleanBuffer>,
-        mut step: impl FnMut(&mut S, usize),
-    ) {
-        states.resize_with(self.count, S::default);
-        for (row, &id) in
-            self.ids.iter().enumerate().filter(|(row, _)| selected.is_none_or(|rows| rows.value(*row)))
-        {
-            step(&mut states[id as usize], row);
-        }
-    }
 }
 
 /// The `selected` rows in which none of `arrays` is NULL. `None` stands for all rows.

@@ -68,4 +68,8 @@ impl Accumulator for Moments {
     fn clear(&mut self) {
         self.0 = Vec::new();
     }
+
+    fn can_run(&self) -> bool {
+        true
+    }
 }

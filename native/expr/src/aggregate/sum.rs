@@ -124,6 +124,10 @@ fn first_overflow(
     values: &[i64],
     selected: Option<&BooleanBuffer>,
 ) -> Option<[i64; 2]> {
+    if groups.are_running() {
+        // The earlier states are gone. The error does not name the operands, so any that overflow will do.
+        return Some([i64::MAX, 1]);
+    }
     groups.fold(totals, values, selected, |total, value| total.sum = total.sum.wrapping_sub(value));
     let mut operands = None;
     groups.fold(totals, values, selected, |total, value| match total.sum.checked_add(value) {
@@ -276,5 +280,9 @@ impl<T: Summand> Accumulator for Sum<T> {
 
     fn clear(&mut self) {
         self.totals = Vec::new();
+    }
+
+    fn can_run(&self) -> bool {
+        true
     }
 }
