@@ -44,7 +44,7 @@ def functions(spark, tmp_path_factory):
         ("SELECT id, n FROM t JOIN d ON crc32(s) % 3 = crc32(string(dk)) % 3", "Join"),
         ("SELECT id, n FROM t LEFT JOIN d ON k = dk AND levenshtein(s, string(n)) < 6", "Join"),
         ("SELECT id FROM t SORT BY md5(s)", "Sort"),
-        ("SELECT id FROM t ORDER BY array_join(xs, '-', 'none'), id", ("Sort", "Shuffle")),
+        ("SELECT id FROM t ORDER BY soundex(array_join(xs, 'x', 'none')), id", ("Sort", "Shuffle")),
         ("SELECT /*+ REPARTITION(3, s) */ id, soundex(s) FROM t", "Shuffle"),
         ("SELECT id, conv(s, 36, 10), (SELECT max(md5(s)) FROM t) RLIKE s FROM t", "Project"),
         (f"SELECT {'abs(' * 70}id{')' * 70} FROM t", "Project"),

@@ -35,6 +35,8 @@ _DECIMALS = ["money", "fine", "huge"]
 _INTEGRAL = ["byte", "int", "long"]
 _NUMBERS = [*_INTEGRAL, "float", "double", *_DECIMALS]
 
+_HOLE = r"<([a-z_]+)>"
+
 # In a form, <same> is an expression of the result's kind, and <any> and <number> are of one kind that
 # is drawn once for the form. Forms are separated by semicolons.
 _ANY_FORMS = """if(<bool>, <same>, <same>); CASE WHEN <bool> THEN <same> WHEN <bool> THEN <same> END;
@@ -73,6 +75,26 @@ _OWN_FORMS = {
         from_utc_timestamp(<time>, 'Asia/Kolkata')""",
 }
 
+# <array> is an array of the result's kind, and <any_array> one of the kind of <any>.
+_ANY_ARRAY_FORMS = """array_max(<array>); array_min(<array>); get(<array>, <int> % 3);
+    try_element_at(map_from_arrays(sequence(1, 3), slice(concat(<array>, array(NULL, NULL, NULL)), 1, 3)), 2)"""
+_OWN_ARRAY_FORMS = {
+    "bool": "arrays_overlap(<any_array>, <any_array>); (<any_array> <=> <any_array>)",
+    "int": "hash(<any_array>); hash(arrays_zip(<any_array>, <array>))",
+    "long": "xxhash64(<any_array>); array_position(<any_array>, CAST(<any> AS $any))",
+    "text": """CAST(<any_array> AS STRING); array_join(CAST(<any_array> AS ARRAY<STRING>), text1, '?');
+        concat_ws(text2, <array>, <text>); CAST(map_entries(str_to_map(<text>, ' ', '-')) AS STRING)""",
+}
+# The forms of an array itself. `item` is one of its elements.
+_ARRAY_FORMS = """sort_array(<array>); sort_array(<array>, false); array_sort(<array>); reverse(<array>);
+    array_distinct(<array>); array_union(<array>, <array>); array_intersect(<array>, <array>);
+    array_except(<array>, <array>); concat(<array>, <array>); slice(<array>, <int> % 4, <byte>);
+    array_remove(<array>, item); array_append(<array>, item); array_prepend(<array>, item);
+    array_insert(<array>, <int> % 7, item); array_repeat(item, <int> % 4); flatten(array(<array>, <array>));
+    if(<bool>, <array>, <array>); array_max(array(<array>, <array>));
+    TRY_CAST(CAST(<array> AS ARRAY<STRING>) AS ARRAY<$type>)"""
+_PLAIN_ARRAY = "slice(array(item, item, item, item), 1, nullif(int(id) % 7, 6))"
+
 
 def table_query(rng: random.Random, rows: int) -> str:
     """A query of `id` and two columns of each kind."""
@@ -89,19 +111,29 @@ def expression(rng: random.Random, depth: int, kind: str | None = None) -> str:
     result = kind or rng.choice(list(_KINDS))
     if depth == 0:
         return f"{result}{rng.choice((1, 2))}"
+    return _filled(rng, rng.choice(_forms(result)), depth, result)
+
+
+def _array(rng: random.Random, depth: int, kind: str) -> str:
+    form = rng.choice(_ARRAY_FORMS.split(";")).strip() if depth > 0 else _PLAIN_ARRAY
+    return _filled(rng, form.replace("item", "CAST(<same> AS $type)"), max(depth, 1), kind)
+
+
+def _filled(rng: random.Random, form: str, depth: int, result: str) -> str:
     drawn = {"same": result, "any": rng.choice(list(_KINDS)), "number": rng.choice(_NUMBERS)}
-    form = rng.choice(_forms(result)).replace("$type", _KINDS[result][0])
-    form = form.replace("$any", _KINDS[drawn["any"]][0])
-    first = re.search(r"<\w+>", form)
+    form = form.replace("$type", _KINDS[result][0]).replace("$any", _KINDS[drawn["any"]][0])
+    first = re.search(_HOLE, form)
 
     def argument(hole: re.Match[str]) -> str:
+        if hole[1] in ("array", "any_array"):
+            return _array(rng, depth - 1, result if hole[1] == "array" else drawn["any"])
         wanted = drawn.get(hole[1], hole[1])
         is_first = first is not None and hole.start() == first.start()
         if not is_first and rng.random() < 0.25:
             return f"CAST({_text(rng, wanted)} AS {_KINDS[wanted][0]})"
         return expression(rng, rng.choice((depth - 1, depth - 1, 0)), wanted)
 
-    return re.sub(r"<(\w+)>", argument, form)
+    return re.sub(_HOLE, argument, form)
 
 
 def _text(rng: random.Random, kind: str) -> str:
@@ -111,8 +143,13 @@ def _text(rng: random.Random, kind: str) -> str:
 def _forms(kind: str) -> list[str]:
     own = [
         _OWN_FORMS.get(kind, ""),
+        _OWN_ARRAY_FORMS.get(kind, ""),
         _NUMBER_FORMS if kind in _NUMBERS else "",
         _BIT_FORMS if kind in _INTEGRAL else "",
         _DECIMAL_FORMS if kind in _DECIMALS else "",
     ]
-    return [form.strip() for form in ";".join([_ANY_FORMS, *own, *own]).split(";") if form.strip()]
+    return [
+        form.strip()
+        for form in ";".join([_ANY_FORMS, _ANY_ARRAY_FORMS, *own, *own]).split(";")
+        if form.strip()
+    ]

@@ -28,7 +28,8 @@ pub fn own_bytes(array: &dyn Array) -> usize {
     if matches!(array.data_type(), DataType::Dictionary(..)) { 4 * array.len() } else { array_bytes(array) }
 }
 
-pub(crate) fn range_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
+/// The [`array_bytes`] of some rows.
+pub fn range_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
     let spanned = |offsets: &[i32]| offsets[rows.start] as usize..offsets[rows.end] as usize;
     let values = match array.data_type() {
         DataType::Null => return 0,

@@ -63,7 +63,7 @@ impl SortKeyEncoder {
 }
 
 /// Makes all NaNs one value above infinity, and turns -0.0 into 0.0.
-fn normalize_floats(array: &ArrayRef) -> Result<ArrayRef> {
+pub fn normalize_floats(array: &ArrayRef) -> Result<ArrayRef> {
     Ok(match array.data_type() {
         DataType::Float32 => {
             Arc::new(array.as_primitive::<Float32Type>().unary::<_, Float32Type>(normalize_f32))

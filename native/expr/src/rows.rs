@@ -68,13 +68,13 @@ impl RowSet {
 }
 
 /// The rows that gave no value.
-struct Exceptions {
+pub struct Exceptions {
     null: RowSet,
     fallback: RowSet,
 }
 
 impl Exceptions {
-    fn apply(self, output: Output) -> Result<Output> {
+    pub fn apply(self, output: Output) -> Result<Output> {
         output.with_fallback(self.fallback.finish()).nulling(self.null.finish())
     }
 }
@@ -120,8 +120,9 @@ impl Arguments<'_> {
         exceptions.apply((Arc::new(strings) as ArrayRef).into())
     }
 
+    /// For a result that `f` builds by itself.
     #[inline]
-    fn visit(&self, mut f: impl FnMut(usize) -> Row<()>) -> Exceptions {
+    pub fn visit(&self, mut f: impl FnMut(usize) -> Row<()>) -> Exceptions {
         let empty = || RowSet { bits: Vec::new(), rows: self.rows };
         let mut exceptions = Exceptions { null: empty(), fallback: empty() };
         let chunks = self.wanted.as_ref().map(|wanted| wanted.inner().bit_chunks());

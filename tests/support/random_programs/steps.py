@@ -272,6 +272,8 @@ def large_value(w: Writer, frame: Frame) -> Frame:
         (
             ("repeat(string({0}), 1500)", "length({0}) + int(startswith({0}, string({1})))"),
             (numbers, "{0}[int(pmod({1}, 200))] + size({0})"),
+            (numbers, "array_max(array_except(slice({0}, -9, 5), array({1}))) + array_position({0}, {1})"),
+            (numbers, "size(array_union(array({1}), {0})) + sort_array(array_append({0}, {1}), false)[1]"),
             (f"named_struct('n', {{0}}, 'all', {numbers})", "{0}.n + {0}.all[int(pmod({1}, 200))]"),
         )
     )

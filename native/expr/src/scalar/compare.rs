@@ -68,6 +68,7 @@ macro_rules! by_storage {
         }
     };
 }
+pub(super) use by_storage;
 
 /// One bit for each row of `args`, which is arbitrary where a side is NULL or the row is unwanted.
 pub fn compare(args: &Arguments, relation: Relation, left: &Value, right: &Value) -> Result<BooleanBuffer> {

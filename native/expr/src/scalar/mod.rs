@@ -4,6 +4,7 @@ mod arithmetic;
 mod bitwise;
 mod bloom;
 mod cast;
+mod collections;
 mod compare;
 mod conditional;
 mod decimal;
@@ -29,6 +30,14 @@ pub const FAMILIES: &[&[Scalar]] = &[
     bitwise::FUNCTIONS,
     bloom::FUNCTIONS,
     cast::FUNCTIONS,
+    collections::generate::FUNCTIONS,
+    collections::join::FUNCTIONS,
+    collections::maps::FUNCTIONS,
+    collections::reshape::FUNCTIONS,
+    collections::search::FUNCTIONS,
+    collections::sets::FUNCTIONS,
+    collections::sort::FUNCTIONS,
+    collections::splice::FUNCTIONS,
     compare::FUNCTIONS,
     conditional::FUNCTIONS,
     decimal::FUNCTIONS,

@@ -45,31 +45,38 @@ pub const FUNCTIONS: &[Scalar] = &[
 ];
 
 /// For a kernel that reads part of a value, and so must not have all of it copied.
-fn reader(kernel: impl FnMut(&Arguments) -> Result<Output> + Send + 'static) -> Function {
+pub fn reader(kernel: impl FnMut(&Arguments) -> Result<Output> + Send + 'static) -> Function {
     Function::strict(kernel).taking_references()
 }
 
 /// An argument's arrays, or its maps as arrays of entries.
-struct Collections<'a> {
+pub struct Collections<'a> {
     entries: Entries<'a>,
     offsets: &'a OffsetBuffer<i32>,
-    items: ArrayRef,
+    pub items: ArrayRef,
 }
 
 impl<'a> Collections<'a> {
-    fn of(value: &'a Value) -> Result<Self> {
+    pub fn of(value: &'a Value) -> Result<Self> {
         let entries = value.entries();
         let (offsets, items) = offsets_and_items(entries.array)?;
         Ok(Self { entries, offsets, items })
     }
 
-    fn span(&self, row: usize) -> Range<usize> {
+    /// The positions in `items` of a row that is not NULL.
+    #[inline]
+    pub fn span(&self, row: usize) -> Range<usize> {
         let row = self.entries.index(row);
         self.offsets[row] as usize..self.offsets[row + 1] as usize
     }
+
+    /// The part of `items` that holds those of all rows.
+    pub fn used(&self) -> Range<usize> {
+        self.offsets.first() as usize..self.offsets.last() as usize
+    }
 }
 
-fn offsets_and_items(array: &ArrayRef) -> Result<(&OffsetBuffer<i32>, ArrayRef)> {
+pub fn offsets_and_items(array: &ArrayRef) -> Result<(&OffsetBuffer<i32>, ArrayRef)> {
     if let Some(maps) = array.as_map_opt() {
         return Ok((maps.offsets(), Arc::new(maps.entries().clone())));
     }
@@ -78,7 +85,7 @@ fn offsets_and_items(array: &ArrayRef) -> Result<(&OffsetBuffer<i32>, ArrayRef)>
 }
 
 /// Applies `part`, which copies no values, to the first argument or to what it refers to.
-fn each_entry(args: &Arguments, part: impl Fn(&ArrayRef) -> Result<ArrayRef>) -> Result<Output> {
+pub fn each_entry(args: &Arguments, part: impl Fn(&ArrayRef) -> Result<ArrayRef>) -> Result<Output> {
     let array = &args.values[0].array;
     Ok(Output::from(match as_references(array) {
         Some(references) => take_by_reference(&part(references.values())?, &positions_of(references))?,
@@ -87,7 +94,7 @@ fn each_entry(args: &Arguments, part: impl Fn(&ArrayRef) -> Result<ArrayRef>) ->
 }
 
 /// Under a NULL struct, the field is arbitrary.
-fn bare_field(structs: &ArrayRef, ordinal: usize) -> Result<ArrayRef> {
+pub fn bare_field(structs: &ArrayRef, ordinal: usize) -> Result<ArrayRef> {
     let column = structs.as_struct_opt().and_then(|structs| structs.columns().get(ordinal));
     column.cloned().ok_or_else(|| malformed("no such field"))
 }
@@ -102,13 +109,13 @@ fn field_of_items(ordinal: usize) -> Function {
     })
 }
 
-fn list(offsets: OffsetBuffer<i32>, items: ArrayRef) -> Result<ArrayRef> {
+pub fn list(offsets: OffsetBuffer<i32>, items: ArrayRef) -> Result<ArrayRef> {
     let element = child_field("element", items.data_type().clone());
     Ok(Arc::new(ListArray::try_new(element, offsets, items, None)?))
 }
 
 /// The item of the first argument at the position that `find` gives for each row.
-fn pick(args: &Arguments, items: &ArrayRef, find: impl FnMut(usize) -> Row<u32>) -> Result<Output> {
+pub fn pick(args: &Arguments, items: &ArrayRef, find: impl FnMut(usize) -> Row<u32>) -> Result<Output> {
     let found =
         Arguments { data_type: &DataType::UInt32, wanted: args.wanted.clone(), ..*args }.each_row(find)?;
     let found = found.nulling(args.wanted.as_ref().map(|wanted| !wanted.inner()))?;

@@ -1,6 +1,7 @@
 //! Casts. The second argument is the time zone, if the cast needs one.
 
 mod from_text;
+mod nested;
 mod number;
 mod time;
 mod to_text;
@@ -19,8 +20,9 @@ pub const FUNCTIONS: &[Scalar] = &[
 ];
 
 fn cast(call: &Signature) -> Result<Function> {
-    use TypeKind::{Date, String, Timestamp, TimestampNtz};
+    use TypeKind::{Array, Date, Map, String, Struct, Timestamp, TimestampNtz};
     Ok(match (call.field(0)?.kind(), call.result.kind()) {
+        (Array | Map | Struct, _) => nested::build(call)?,
         (String, _) => from_text::build(call)?.costly(),
         (_, String) => to_text::build(call)?.costly(),
         (Date | Timestamp | TimestampNtz, _) | (_, Timestamp) => time::build(call)?,

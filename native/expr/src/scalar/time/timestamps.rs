@@ -78,7 +78,7 @@ fn unix_time(micros: i64) -> Option<i64> {
 }
 
 #[inline]
-fn add_months(zone: &Zone, instant: i64, months: i64) -> Option<i64> {
+pub fn add_months(zone: &Zone, instant: i64, months: i64) -> Option<i64> {
     zone.adjust(instant, |local| {
         let days = Date::of(local.div_euclid(DAY)).plus_months(months).days();
         days.checked_mul(DAY)?.checked_add(local.rem_euclid(DAY))
@@ -87,7 +87,7 @@ fn add_months(zone: &Zone, instant: i64, months: i64) -> Option<i64> {
 
 /// Whole days follow the calendar, and the rest is elapsed time.
 #[inline]
-fn add_micros(zone: &Zone, instant: i64, micros: i64) -> Option<i64> {
+pub fn add_micros(zone: &Zone, instant: i64, micros: i64) -> Option<i64> {
     zone.adjust(instant, |local| local.checked_add(micros - micros % DAY))?.checked_add(micros % DAY)
 }
 

@@ -23,6 +23,7 @@ object Expressions {
     Strings,
     Times,
     Nested,
+    Collections,
     Vectors,
     Hashing
   )

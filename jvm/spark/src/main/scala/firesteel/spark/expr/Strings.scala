@@ -52,17 +52,17 @@ private[expr] object Strings extends Family("Strings") {
   assumedFallible[StringTrimRight]("rtrim").always("trim_right")
   infallible[Upper]("upper, ucase").always("upper")
   infallible[Lower]("lower, lcase").always("lower")
-  fallible[Reverse]("reverse", "on strings").callsIf("reverse")(_.dataType == StringType)
+  fallible[Reverse]("reverse", "on strings and arrays")
+    .callsIf("reverse")(_.dataType == StringType)
+    .callsIf("array_reverse")(_.dataType.isInstanceOf[ArrayType])
 
-  fallible[Concat]("concat, ||", "on strings and binaries")
+  fallible[Concat]("concat, ||")
     .failsOnlyIf(_.dataType != StringType)
     .callsIf("concat")(e => e.children.nonEmpty && Seq(StringType, BinaryType).contains(e.dataType))
-  fallible[ConcatWs]("concat_ws", "without arrays")
+    .callsIf("array_concat")(_.dataType.isInstanceOf[ArrayType])
+  fallible[ConcatWs]("concat_ws")
     .callsIf("concat_ws")(_.children.forall(_.dataType == StringType))
-    .sameAs {
-      // Spark types a bare NULL as an array here.
-      case e if e.children.exists(isNullArray) => ConcatWs(e.children.filterNot(isNullArray))
-    }
+    .always("concat_ws_arrays")
   fallible[StringReplace]("replace").always("replace")
   fallible[StringRepeat]("repeat").always("repeat")
   fallible[StringSpace]("space").always("space")
@@ -95,10 +95,5 @@ private[expr] object Strings extends Family("Strings") {
     val text = pattern.toString
     escape < 128 && !text.exists(char => char.isSurrogate || char == 0xfffd) &&
     Try(StringUtils.escapeLikeRegex(text, escape)).isSuccess
-  }
-
-  private def isNullArray(value: Expression): Boolean = value match {
-    case Literal(null, _: ArrayType) => true
-    case _                           => false
   }
 }
