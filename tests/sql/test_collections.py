@@ -7,7 +7,8 @@ import support
 from support.expressions import compare, create_table, deferred_rows
 
 TABLES = {
-    "counted": "SELECT int(id) id, if(id % 5 = 0, NULL, struct(id a, struct(string(id) c) b)) r FROM range(20000)",
+    "counted": """SELECT int(id) id, if(id % 5 = 0, NULL, struct(id a, struct(string(id) c) b)) r
+        FROM range(20000)""",
     "long_array": "SELECT transform(sequence(1, 300000), i -> pmod(hash(i), 200000)) xs",
 }
 

@@ -77,7 +77,7 @@ _OWN_FORMS = {
 
 # <array> is an array of the result's kind, and <any_array> one of the kind of <any>.
 _ANY_ARRAY_FORMS = """array_max(<array>); array_min(<array>); get(<array>, <int> % 3);
-    try_element_at(map_from_arrays(sequence(1, 3), slice(concat(<array>, array(NULL, NULL, NULL)), 1, 3)), 2)"""
+    map_from_arrays(sequence(1, 3), slice(concat(<array>, array(NULL, NULL, NULL)), 1, 3))[2]"""
 _OWN_ARRAY_FORMS = {
     "bool": "arrays_overlap(<any_array>, <any_array>); (<any_array> <=> <any_array>)",
     "int": "hash(<any_array>); hash(arrays_zip(<any_array>, <array>))",
