@@ -138,3 +138,9 @@ FROM periods;
 -- fails: always
 -- each: first_day, last_day, INTERVAL 1 HOUR ; first_day, last_day, INTERVAL 0 MONTH ; last, first, INTERVAL 1 MONTH ; first, last, INTERVAL 0 DAY
 SELECT sequence($each) FROM periods;
+
+-- Elements that hold nothing, and intervals.
+-- each: struct() ; array(NULL) ; struct(NULL, n) ; array(struct()) ; if(n > 2, INTERVAL 1 YEAR, INTERVAL 2 MONTH) ; binary(string(n))
+SELECT id, hash(sort_array(xs), array_distinct(xs), array_max(xs), array_except(xs, slice(xs, 3, 1)), concat(xs, xs),
+  array_insert(xs, 9, get(xs, 0)), arrays_zip(xs, b)), array_position(xs, get(xs, 0))
+FROM (SELECT *, array_repeat(if(n = 2, NULL, $each), id % 4) xs FROM numbers) WHERE id < 30;

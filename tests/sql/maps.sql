@@ -35,3 +35,7 @@ FROM pairs;
 -- defers
 -- each: str_to_map(s, '[,|]+', ':') ; str_to_map(concat(s, CAST(X'FF' AS STRING)))
 SELECT id, CAST(map_entries($each) AS ARRAY<STRUCT<k: BINARY, v: BINARY>>) FROM pairs;
+
+-- Keys of no type.
+SELECT id, size(map_from_arrays(array_repeat(NULL, id - 9), array())), size(map_concat(if(id > 1, map(), NULL), map()))
+FROM pairs;
