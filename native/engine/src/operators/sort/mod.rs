@@ -8,6 +8,7 @@
 
 mod buffer;
 mod merge;
+mod order;
 mod rows;
 mod runs;
 #[cfg(test)]
