@@ -2,6 +2,9 @@
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
-    prost_build::compile_fds(protox::compile(["operators.proto"], ["proto"])?)?;
+    prost_build::Config::new()
+        .boxed(".firesteel.WindowFunction.kind.pick")
+        .boxed(".firesteel.WindowFunction.kind.aggregate")
+        .compile_fds(protox::compile(["operators.proto"], ["proto"])?)?;
     Ok(())
 }

@@ -68,6 +68,20 @@ def sort_below_window(spark):
     support.assert_native(frame, "Sort")
 
 
+def explode_a_huge_array(spark):
+    """Copied for each element, the text would take a terabyte."""
+    count, text = 10_000_000, "x" * 100_000
+    frame = table_of(spark, {"text": [text], "xs": pa.ListArray.from_arrays([0, count], np.arange(count))})
+    rows = frame.selectExpr("text", "posexplode(xs) AS (p, x)")
+    totals = rows.selectExpr(
+        "sum(x)", "count_if(p = x)", "count_if(startswith(text, if(x % 2 = 0, 'x', 'y')))"
+    )
+    native_library(spark, "resetPeak")
+    assert list(totals.collect()[0]) == [count * (count - 1) // 2, count, count // 2]
+    support.assert_native(totals, "Generate", "Aggregate")
+    assert support.native_memory(spark).peakHeapBytes() < 400 * MIB
+
+
 def count_distinct(spark):
     rows, budget = 5000, 512 * MIB
     frame = table_of(spark, {f"c{column}": np.arange(rows) * (column + 1) for column in range(120)}, 8)

@@ -74,7 +74,18 @@ def heavy_key(spark, rows):
     return left.join(right, "id", "full").agg(f.count("*"), f.count_if(earlier))
 
 
-WORKLOADS = {work.__name__: work for work in (aggregate, sort, sorted_aggregate, join, heavy_key)}
+def window(spark, rows):
+    """One partition, which a total makes the window hold whole."""
+    frame = padded(spark, rows).selectExpr(
+        "*",
+        "count(*) OVER () n",
+        "lead(pad, 50000) OVER (ORDER BY id) later",
+        "min(id) OVER (ORDER BY id ROWS 70000 PRECEDING) low",
+    )
+    return frame.selectExpr("min(n)", "count_if(later > pad)", "count_if(low = greatest(id - 70000, 0))")
+
+
+WORKLOADS = {work.__name__: work for work in (aggregate, sort, sorted_aggregate, join, heavy_key, window)}
 
 
 def spill_files(pid, folder):
@@ -95,7 +106,7 @@ def run_workloads(spark, rows):
     for name, work in WORKLOADS.items():
         frame = work(spark, rows)
         result = sorted(map(list, frame.collect()))
-        spilling = ("FiresteelAggregateExec", "FiresteelSortExec", "FiresteelJoinExec")
+        spilling = ("FiresteelAggregateExec", "FiresteelSortExec", "FiresteelJoinExec", "FiresteelWindowExec")
         spilled = sum(metrics_of(node)["spillSize"] for kind in spilling for node in nodes(frame, kind))
         seen[name] = {"rows": result, "spilled": spilled, "plan": "\n".join(final_lines(frame))}
         assert_nothing_held(spark)

@@ -30,7 +30,8 @@ def test_every_type_is_read_back_with_firesteel_on_and_off(spark, source):
         return rows.repartition(2, "id") if source == "native" else rows.selectExpr("*", "explode(array(1))")
 
     want = stock_answer(spark, table)
-    table().persist(StorageLevel.DISK_ONLY)
+    with conf(spark, {"spark.firesteel.operator.generate": False}):
+        table().persist(StorageLevel.DISK_ONLY).count()
     got = answer(spark, lambda: table().where("id + 1 > 0"))
     assert_native(got.plan, "FromCache")
     assert_same(got, want)

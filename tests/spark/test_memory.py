@@ -38,6 +38,8 @@ def off_heap(size):
         ("scan_dictionaries(spark, 40)", off_heap("128m")),
         ("scan_embeddings(spark)", {"spark.master": "local[2]"}),
         ("sort_below_window(spark)", off_heap("160m")),
+        ("sort_below_window(spark)", off_heap("160m") | {"spark.firesteel.operator.window": "false"}),
+        ("explode_a_huge_array(spark)", budget("512m")),
         ("count_distinct(spark)", {}),
         ("share_a_large_broadcast(spark)", {}),
         ("share_a_large_broadcast(spark)", off_heap("512m")),

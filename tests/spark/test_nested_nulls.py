@@ -3,7 +3,9 @@
 import pytest
 
 from spark.helpers import either_way, needs_spark_4, save
-from support import assert_parity
+from support import assert_parity, conf
+
+GENERATE_OFF = {"spark.firesteel.operator.generate": False}
 
 VALUES = {
     "boolean": "true",
@@ -59,9 +61,11 @@ def test_copies_serve_every_kind_of_consumer(spark, table):
         rows = table.repartition(2, "id").selectExpr("id", "xs", "c4", "explode_outer(c9.a) s")
         return rows.selectExpr("id", "s", "to_json(c4)", "array_position(xs, 1)", "CAST(xs AS STRING)")
 
-    assert "FiresteelCopyNested" in assert_parity(spark, query, fails=False).plan
+    with conf(spark, GENERATE_OFF):
+        assert "FiresteelCopyNested" in assert_parity(spark, query, fails=False).plan
 
 
 def test_scanned_values_are_not_copied(spark, table):
-    result = assert_parity(spark, lambda: table.where("id < 2").selectExpr("explode(c4.a)"), fails=False)
+    with conf(spark, GENERATE_OFF):
+        result = assert_parity(spark, lambda: table.where("id < 2").selectExpr("explode(c4.a)"), fails=False)
     assert "FiresteelCopyNested" not in result.plan

@@ -194,9 +194,10 @@ def test_unsupported_expression_costs_only_its_operator(spark):
     run(spark, query, native=("FromRows", "Aggregate"), stays=["Filter"])
 
 
-def test_window_reads_a_native_sort(spark):
+def test_sparks_window_reads_a_native_sort(spark):
     query = "SELECT id, rank() OVER (PARTITION BY k ORDER BY s) FROM t"
-    assert_parity(spark, query, native="Sort", fails=False)
+    with conf(spark, {"spark.firesteel.operator.window": False}):
+        assert_parity(spark, query, native="Sort", fails=False)
 
 
 def test_sparks_sort_aggregate_reads_a_native_sort(spark):
@@ -205,8 +206,8 @@ def test_sparks_sort_aggregate_reads_a_native_sort(spark):
 
 
 def test_explain_marks_an_operator_without_a_rule(spark):
-    plan = assert_parity(spark, "SELECT explode(array(id, k)) FROM t", fails=False).plan
-    assert "Generate has no native counterpart" in plan
+    query = "SELECT /*+ SHUFFLE_REPLICATE_NL(a) */ a.id, b.k FROM t a, t b WHERE a.id < 3 AND b.id < 3"
+    assert "CartesianProduct has no native counterpart" in assert_parity(spark, query, fails=False).plan
 
 
 @from_rows

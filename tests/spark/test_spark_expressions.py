@@ -69,7 +69,8 @@ def test_filter_of_an_aggregate_keeps_its_guard(spark, calls):
 @either_way
 @pytest.mark.parametrize("value", ["rand(1)", "monotonically_increasing_id()"])
 def test_seeded_value_in_the_result_of_an_aggregate(spark, value):
-    assert_parity(spark, f"SELECT s, max(s), {value} AS r FROM t GROUP BY s ORDER BY r", ordered=True)
+    query = f"SELECT s, max(s), {value} AS r FROM t GROUP BY s ORDER BY r"
+    assert "its seeded random value or row id depends on" in assert_parity(spark, query, ordered=True).plan
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_seeded_value_in_the_result_of_an_aggregate(spark, value):
 )
 def test_only_the_rows_that_reach_it_can_fail(spark, query, fails):
     with conf(spark, {"spark.sql.ansi.enabled": True, "spark.sql.files.minPartitionNum": 1}):
-        assert_parity(spark, query, fails=fails)
+        assert_parity(spark, query, native="Filter" if "WHERE" in query else "Project", fails=fails)
 
 
 def test_column_that_can_fail_is_not_computed_for_an_expression_that_skips_it(spark):
@@ -94,7 +95,7 @@ def test_column_that_can_fail_is_not_computed_for_an_expression_that_skips_it(sp
         return joined.selectExpr("regexp_replace(s, pattern, '')")
 
     with conf(spark, {"spark.sql.ansi.enabled": True}):
-        assert_parity(spark, query, fails=False)
+        assert "column pattern can fail" in assert_parity(spark, query, fails=False).plan
 
 
 def calls_of(spark, functions, query, settings):

@@ -32,6 +32,9 @@ def assert_right_and_spilled(name, seen, rows):
         assert seen["rows"] == [[rows, sum(range(rows)) + sum(range(rows // 10))]]
     elif name == "join":
         assert seen["rows"] == [[rows + 1000, rows]]
+    elif name == "window":
+        assert seen["plan"].count("FiresteelWindow") == 2
+        assert seen["rows"] == [[rows, rows - 50_000, rows]]
     elif name == "heavy_key":
         assert "BuildLeft" in seen["plan"]
         assert seen["rows"] == [[2 * rows + rows // 10 - 1, rows - 10]]

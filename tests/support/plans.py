@@ -20,6 +20,7 @@ KINDS = {
     "Project": Kind("FiresteelProject", "Project"),
     "Sample": Kind("FiresteelSample", "Sample"),
     "Expand": Kind("FiresteelExpand", "Expand"),
+    "Generate": Kind("FiresteelGenerate", "Generate"),
     # CollectLimit is the driver's part of a LIMIT, and always stays.
     "Limit": Kind("FiresteelLimit", "LocalLimit|GlobalLimit"),
     "Union": Kind("FiresteelUnion", "Union"),
@@ -27,6 +28,8 @@ KINDS = {
     "Sort": Kind("FiresteelSort", "Sort"),
     "TopK": Kind("FiresteelTopK", "TakeOrderedAndProject"),
     "Aggregate": Kind("FiresteelAggregate", "(Hash|ObjectHash|Sort)Aggregate"),
+    "Window": Kind("FiresteelWindow", "Window"),
+    "GroupLimit": Kind("FiresteelGroupLimit", "WindowGroupLimit"),
     "Join": Kind(r"Firesteel\w*Join", r"(SortMerge|(Shuffled|Broadcast)\w+)Join|CartesianProduct"),
     "Shuffle": Kind("FiresteelShuffleExchange", "Exchange"),
     "Broadcast": Kind("FiresteelBroadcastExchange", "BroadcastExchange"),

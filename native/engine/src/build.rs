@@ -14,6 +14,8 @@ use crate::operators::arrow_stream::{ArrowStream, PythonInput};
 use crate::operators::cache_blocks::CacheBlocks;
 use crate::operators::expand::Expand;
 use crate::operators::filter::Filter;
+use crate::operators::generate::Generate;
+use crate::operators::group_limit::GroupLimit;
 use crate::operators::input::Input;
 use crate::operators::join::{Join, JoinSpec};
 use crate::operators::key_filter::KeyFilter;
@@ -27,8 +29,11 @@ use crate::operators::scan::Scan;
 use crate::operators::sort::Sort;
 use crate::operators::spark_project::SparkProject;
 use crate::operators::survey::Survey;
+use crate::operators::window::Window;
 use crate::operators::zip::Zip;
-use crate::plan_columns::{malformed, output_fields, output_types, sort_exprs, with_columns_of};
+use crate::plan_columns::{
+    malformed, output_fields, output_types, sort_exprs, with_columns_of, with_window_columns,
+};
 
 /// Builds `plan` and its inputs. `needed` tells which of its output columns are read.
 pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>) -> Result<BoxedOperator> {
@@ -84,6 +89,23 @@ pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>
             let exprs = expand.projections.iter().flat_map(|projection| &projection.columns);
             let input = input(with_columns_of(no_columns(only_input()?), exprs)?)?;
             Box::new(Expand::new(expand, input, context)?)
+        }
+        Kind::Generate(generate) => {
+            let mut read = leading_columns(needed.clone(), only_input()?);
+            read.pop();
+            let kept_columns = read.len();
+            read.push(true);
+            Box::new(Generate::new(generate, input(read)?, kept_columns, needed, context))
+        }
+        Kind::Window(window) => {
+            let input = flat_input(with_window_columns(leading_columns(needed, only_input()?), window)?)?;
+            Box::new(Window::new(window, input, output_types(only_input()?)?, context)?)
+        }
+        Kind::GroupLimit(limit) => {
+            let order = sort_exprs(&limit.order);
+            let input =
+                flat_input(with_columns_of(needed.clone(), limit.partition_keys.iter().chain(&order))?)?;
+            Box::new(GroupLimit::new(limit, input, output_types(plan)?, needed, context)?)
         }
         Kind::Limit(limit) => Box::new(Limit::new(limit, input(needed)?)),
         Kind::Sort(sort) => {

@@ -34,6 +34,7 @@ pub use crate::fallback::SparkResults;
 pub use crate::lazy::LazyProjection;
 use crate::program::{NodeId, Program};
 use crate::room::Room;
+pub use crate::scalar::comparator;
 pub use crate::self_test::self_test;
 use crate::value::Value;
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pprint import pformat
 
 from support.parity import INSTR_OFF
-from support.random_programs import steps
+from support.random_programs import steps, window_steps  # noqa: F401  # it enters its steps
 from support.random_programs.frames import Failure, Frame, Writer, select
 from support.random_programs.tables import FACT_ROWS
 
 SWITCHES = (
     *("filter", "project", "expand", "limit", "union", "coalesce", "sort", "topK"),
     *("aggregate", "join", "shuffle", "broadcast", "fromRows", "fromColumns", "sample", "python", "cache"),
+    *("generate", "window", "groupLimit"),
 )
 
 # These keep the bounds of ranges and the merging of small partitions from depending on chance or bytes.

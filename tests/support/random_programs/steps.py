@@ -25,6 +25,8 @@ from support.random_programs.tables import DIM_ROWS, MODULI, PADDING
 MAX_JOINED_ROWS = 5000
 JOIN_TYPES = ("inner", "inner", "inner", "left", "left", "right", "full", "semi", "anti")
 JOIN_HINTS = ("broadcast", "broadcast", "merge", "merge", "shuffle_hash", None)
+# The same rows, through other ways into native code.
+OTHER_SOURCES = {"facts": ("facts_orc", "facts_v2"), "dims": ("dims_local",)}
 
 Apply = Callable[[Writer, Frame], Frame]
 Needs = Callable[[Writer, Frame], object]
@@ -61,8 +63,8 @@ def grow(w: Writer, frame: Frame, count: int) -> Frame:
 
 def read(w: Writer, table: str) -> Frame:
     code = f'spark.table("{table}")'
-    if table == "facts" and w.chance(0.1):
-        code = 'spark.table("facts_orc")'
+    if table in OTHER_SOURCES and w.chance(0.15):
+        code = f'spark.table("{w.rng.choice(OTHER_SOURCES[table])}")'
     if w.chance(0.5 if table == "wide" else 0.05):
         w.failures["bigint(text)"] = Failure("k IS NULL", "CAST_INVALID_INPUT")
         code += "." + where("k IS NOT NULL AND bigint(text) > 0")
@@ -347,6 +349,15 @@ def aggregate_in_order(w: Writer, frame: Frame) -> Frame:
         [f"concat_ws(',', collect_list(string({value})))"],
     )
     return _grouped(w, frame, keys, [f"first({x})", f"last({x}, true)"], w.rng.choice(texts))
+
+
+@step(0.5)
+def pandas_groups(w: Writer, frame: Frame) -> Frame:
+    key, size = w.key(frame), w.fresh("a")
+    count = f'lambda rows: rows[["{key}"]].head(1).assign({size}=len(rows))'
+    keys = select(f"coalesce({key} % 1000, -1) AS {key}")
+    name = w.define(f'{frame.name}.{keys}.groupBy("{key}").applyInPandas({count}, "{key} LONG, {size} LONG")')
+    return Frame(name, (key, size), (), frame.max_rows, unique=frozenset([key]), repeats=frame.repeats)
 
 
 @step(1)
@@ -635,19 +646,6 @@ def guard_by_first_sort_key(w: Writer, frame: Frame) -> Frame:
 
 
 # Operators that may stay with Spark
-
-
-@step(1.5)
-def window(w: Writer, frame: Frame) -> Frame:
-    function, name = w.rng.choice(("rank()", f"sum({w.long(frame)})")), w.fresh("c")
-    sql = f"bigint({function} OVER (PARTITION BY {w.key(frame)} ORDER BY {w.long(frame)})) AS {name}"
-    return w.moved(frame, select("*", sql), longs=(*frame.longs, name))
-
-
-@step(1)
-def explode(w: Writer, frame: Frame) -> Frame:
-    frame = w.with_long(frame, f"explode(array({w.long(frame)}, {w.long(frame)} + 1))")
-    return replace(frame, unique=frozenset(), max_rows=2 * frame.max_rows)
 
 
 @step(1)

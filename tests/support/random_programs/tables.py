@@ -9,13 +9,15 @@ import pyarrow.parquet as pq
 from pyarrow import orc
 from pyspark.sql import SparkSession
 
+from support.session import conf
+
 FACT_ROWS = 60
 DIM_ROWS = 20
 # More columns than Spark generates whole-stage code for.
 PADDING = tuple(f"p{number}" for number in range(100))
 # A column that can fail does so where its input is 3, modulo one of these.
 MODULI = (7, 29)
-NAMES = ("facts", "dims", "wide", "safe", "facts_orc")
+NAMES = ("facts", "dims", "wide", "safe", "facts_orc", "facts_v2", "dims_local")
 
 
 def create_tables(
@@ -44,6 +46,17 @@ def create_tables(
         spark.read.parquet(str(path)).createOrReplaceTempView(name)
     _copy_as_orc(Path(folder, "facts"), Path(folder, "facts_orc"))
     spark.read.orc(str(Path(folder, "facts_orc"))).createOrReplaceTempView("facts_orc")
+    with conf(spark, {"spark.sql.sources.useV1SourceList": ""}):
+        spark.read.parquet(str(Path(folder, "facts"))).createOrReplaceTempView("facts_v2")
+    _create_local(spark, "dims_local", tables["dims"][0])
+
+
+def _create_local(spark: SparkSession, name: str, columns: dict[str, list[Any]]) -> None:
+    def literal(value: object) -> str:
+        return "NULL" if value is None else f"{value}L" if isinstance(value, int) else f"'{value}'"
+
+    rows = ", ".join(f"({', '.join(map(literal, row))})" for row in zip(*columns.values(), strict=True))
+    spark.sql(f"SELECT * FROM VALUES {rows} AS t({', '.join(columns)})").createOrReplaceTempView(name)
 
 
 def _copy_as_orc(source: Path, target: Path) -> None:

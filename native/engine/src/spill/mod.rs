@@ -7,6 +7,7 @@ mod tests;
 
 use std::fs::File;
 use std::io::Write;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -40,6 +41,7 @@ pub struct SpillFile {
 
 #[derive(Clone, Copy)]
 struct Block {
+    offset: u64,
     stored_length: usize,
     length: usize,
 }
@@ -102,9 +104,37 @@ impl SpillFile {
         storage.apply_cipher(self.blocks.len(), &mut stored);
         (&storage.file).write_all(&stored).map_err(|cause| failed(&storage.folder, cause))?;
         self.context.totals().operators.spilled_bytes += stored.len() as u64;
-        self.blocks.push(Block { stored_length: stored.len(), length: block.len() });
+        let offset = self.blocks.last().map_or(0, |last| last.offset + last.stored_length as u64);
+        self.blocks.push(Block { offset, stored_length: stored.len(), length: block.len() });
         self.rows += batch.rows;
         Ok(())
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// Some blocks, as one batch.
+    pub fn read_blocks(&self, numbers: Range<usize>) -> Result<Batch> {
+        self.context.host.check_cancelled()?;
+        let mut decoder = BlockDecoder::new(self.types.to_vec());
+        numbers.into_iter().try_for_each(|number| self.decode(number, &mut decoder))?;
+        decoder.finish()
+    }
+
+    fn decode(&self, number: usize, decoder: &mut BlockDecoder) -> Result<()> {
+        let (Some(storage), Some(block)) = (self.storage.get(), self.blocks.get(number)) else {
+            return Err(FailureKind::Internal.because("a spill file lacks a block"));
+        };
+        let mut stored = vec![0; block.stored_length];
+        storage
+            .file
+            .read_exact_at(&mut stored, block.offset)
+            .map_err(|cause| failed(&storage.folder, cause))?;
+        storage.apply_cipher(number, &mut stored);
+        let bytes =
+            lz4_flex::decompress(&stored, block.length).map_err(|cause| failed(&storage.folder, cause))?;
+        decoder.push(&bytes)
     }
 
     /// Reads it from the start.
@@ -115,13 +145,7 @@ impl SpillFile {
 
     /// The same, joining small blocks into batches of up to about `max_bytes`.
     pub fn read_in_batches_of(self, max_bytes: usize) -> SpillReader {
-        SpillReader {
-            blocks: BlockDecoder::new(self.types.to_vec()),
-            file: self,
-            next_block: 0,
-            offset: 0,
-            max_bytes,
-        }
+        SpillReader { blocks: BlockDecoder::new(self.types.to_vec()), file: self, next_block: 0, max_bytes }
     }
 }
 
@@ -129,28 +153,15 @@ pub struct SpillReader {
     file: SpillFile,
     blocks: BlockDecoder,
     next_block: usize,
-    offset: u64,
     max_bytes: usize,
 }
 
 impl Operator for SpillReader {
     fn next(&mut self) -> Result<Option<Batch>> {
         self.file.context.host.check_cancelled()?;
-        while let (Some(storage), Some(&Block { stored_length, length })) =
-            (self.file.storage.get(), self.file.blocks.get(self.next_block))
-            && !self.blocks.has_full_batch(self.max_bytes)
-        {
-            let mut stored = vec![0; stored_length];
-            storage
-                .file
-                .read_exact_at(&mut stored, self.offset)
-                .map_err(|cause| failed(&storage.folder, cause))?;
-            storage.apply_cipher(self.next_block, &mut stored);
-            let block =
-                lz4_flex::decompress(&stored, length).map_err(|cause| failed(&storage.folder, cause))?;
-            self.blocks.push(&block)?;
+        while self.next_block < self.file.block_count() && !self.blocks.has_full_batch(self.max_bytes) {
+            self.file.decode(self.next_block, &mut self.blocks)?;
             self.next_block += 1;
-            self.offset += stored_length as u64;
         }
         (self.blocks.rows() > 0).then(|| self.blocks.finish()).transpose()
     }

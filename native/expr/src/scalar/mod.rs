@@ -24,6 +24,7 @@ mod time;
 mod vectors;
 
 use crate::registry::Scalar;
+pub use compare::comparator;
 
 pub const FAMILIES: &[&[Scalar]] = &[
     arithmetic::FUNCTIONS,

@@ -24,8 +24,8 @@ object Failures {
     case _: Alias | _: SortOrder | _: AggregateExpression => false
     case _: WindowExpression | _: WindowSpecDefinition    => false
     case _: WindowFrame | _: SpecialFrameBoundary         => false
-    // Window functions stay with Spark, and so have no entries.
-    case _: RowNumber | _: RankLike | _: Lag | _: Lead => false
+    // These only count rows, or pick the value of one.
+    case _: RowNumberLike | _: RankLike | _: Lag | _: Lead | _: NthValue => false
     case _ => risksOf(node.getClass).forall(_.exists(_.appliesTo(node)))
   }
 

@@ -9,13 +9,16 @@ import firesteel.spark.operators.{
   CoalesceRule,
   ExpandRule,
   FilterRule,
+  GenerateRule,
+  GroupLimitRule,
   JoinRule,
   LimitRule,
   ProjectRule,
   SampleRule,
   SortRule,
   TopKRule,
-  UnionRule
+  UnionRule,
+  WindowRule
 }
 import firesteel.spark.runtime.rules.{OperatorFacts, OperatorKind}
 import org.apache.spark.sql.execution.SparkPlan
@@ -35,12 +38,15 @@ private[spark] object OperatorKinds {
     ProjectRule.Kind,
     SampleRule.Kind,
     ExpandRule.Kind,
+    GenerateRule.Kind,
     LimitRule.Kind,
     UnionRule.Kind,
     CoalesceRule.Kind,
     SortRule.Kind,
     TopKRule.Kind,
     AggregateRule.Kind,
+    WindowRule.Kind,
+    GroupLimitRule.Kind,
     JoinRule.Kind,
     ShuffleRule.Kind,
     BroadcastRule.Kind,

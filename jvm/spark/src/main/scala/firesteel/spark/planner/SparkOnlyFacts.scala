@@ -8,13 +8,13 @@ import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 /** What is known of the nodes that have no rule. */
 private final class SparkOnlyFacts(node: SparkPlan) extends OperatorFacts(node) {
   override def isWorthMarking: Boolean = node match {
-    case _: GenerateExec | _: joins.CartesianProductExec => true
+    case _: joins.CartesianProductExec => true
     case _ => node.nodeName.contains("Window") || node.nodeName.endsWith("EvalPython")
   }
 
   override def repeats: Boolean = node match {
     case _: FileSourceScanExec | _: RangeExec | _: LocalTableScanExec => true
-    case _: GenerateExec | _: AQEShuffleReadExec                      => true
+    case _: AQEShuffleReadExec                                        => true
     case _: Repeatable                                                => true
     case _                                                            => false
   }

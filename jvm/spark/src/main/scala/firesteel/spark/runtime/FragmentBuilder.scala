@@ -180,7 +180,7 @@ object FragmentBuilder {
   /** The most operators that `node` stacks. */
   private def height(node: NativeExec): Int = node match {
     case _: BaseAggregateExec => 3
-    case _                    => if (node.expressions.exists(Effects.runsOnce)) 4 else 1
+    case _ => node.operatorCount + (if (node.expressions.exists(Effects.runsOnce)) 3 else 0)
   }
 
   private def scans(plan: SparkPlan): Boolean = plan match {

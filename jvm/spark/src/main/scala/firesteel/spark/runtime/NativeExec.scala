@@ -39,6 +39,9 @@ trait NativeExec extends NativeProducer {
   /** This node's operators, over `fragment.input` of each child. Its subqueries have run. */
   def describe(fragment: FragmentBuilder): Operator.Builder
 
+  /** The most operators that it stacks, apart from those for effects. */
+  def operatorCount: Int = 1
+
   /** Does what `execute` does before a node's own work, for a node that is not executed itself. */
   private[runtime] final def whenPrepared[T](work: => T): T = executeQuery(work)
 

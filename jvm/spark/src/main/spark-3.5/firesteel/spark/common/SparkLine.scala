@@ -3,7 +3,7 @@ package firesteel.spark.common
 import firesteel.plan.TypeKind
 import org.apache.spark.SparkException
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{EvalMode, SpecializedGetters}
+import org.apache.spark.sql.catalyst.expressions.{EvalMode, Expression, SpecializedGetters, TimeAdd}
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec
 import org.apache.spark.sql.internal.SQLConf
@@ -25,6 +25,9 @@ private[spark] object SparkLine {
   def nullStructIfAllFieldsMissing(conf: SQLConf): Boolean = true
 
   def evalModeOfSum(sum: Sum): EvalMode.Value = sum.evalMode
+
+  def addInterval(timestamp: Expression, interval: Expression, zone: Option[String]): Expression =
+    TimeAdd(timestamp, interval, zone)
 
   def errorClass(error: SparkException): String = error.getErrorClass
 

@@ -3,7 +3,12 @@ package firesteel.spark.common
 import firesteel.plan.TypeKind
 import org.apache.spark.SparkException
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{EvalMode, SpecializedGetters}
+import org.apache.spark.sql.catalyst.expressions.{
+  EvalMode,
+  Expression,
+  SpecializedGetters,
+  TimestampAddInterval
+}
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum
 import org.apache.spark.sql.execution.datasources.VariantMetadata
 import org.apache.spark.sql.internal.SQLConf
@@ -42,6 +47,9 @@ private[spark] object SparkLine {
     conf.getConf(SQLConf.LEGACY_PARQUET_RETURN_NULL_STRUCT_IF_ALL_FIELDS_MISSING)
 
   def evalModeOfSum(sum: Sum): EvalMode.Value = sum.evalContext.evalMode
+
+  def addInterval(timestamp: Expression, interval: Expression, zone: Option[String]): Expression =
+    TimestampAddInterval(timestamp, interval, zone)
 
   def errorClass(error: SparkException): String = error.getCondition
 
