@@ -51,6 +51,14 @@ def aggregate(spark, rows):
     return groups.agg(f.count("*"), f.sum("total"))
 
 
+def collect(spark, rows):
+    groups = padded(spark, rows).groupBy(f.col("id") % 1000)
+    lists = groups.agg(
+        f.collect_list("pad").alias("pads"), f.collect_set("id").alias("ids"), f.median("id").alias("id")
+    )
+    return lists.agg(f.sum(f.size("pads")), f.sum(f.size("ids")), f.sum("id"))
+
+
 def sort(spark, rows):
     return positions(padded(spark, rows).orderBy("pad"))
 
@@ -85,7 +93,9 @@ def window(spark, rows):
     return frame.selectExpr("min(n)", "count_if(later > pad)", "count_if(low = greatest(id - 70000, 0))")
 
 
-WORKLOADS = {work.__name__: work for work in (aggregate, sort, sorted_aggregate, join, heavy_key, window)}
+WORKLOADS = {
+    work.__name__: work for work in (aggregate, collect, sort, sorted_aggregate, join, heavy_key, window)
+}
 
 
 def spill_files(pid, folder):

@@ -127,7 +127,9 @@ def test_island_that_would_not_pay_stays_with_spark(spark, orc, tmp_path):
 
 
 def test_shuffle_between_two_of_sparks_operators_is_sparks(spark, orc):
-    got = assert_parity(spark, lambda: orc().groupBy("flag").agg(f.size(f.collect_set("tiny"))), native=False)
+    got = assert_parity(
+        spark, lambda: orc().groupBy("flag").agg(f.size(f.histogram_numeric("tiny", f.lit(2)))), native=False
+    )
     assert "Exchange" in operators(got.plan)
 
 
@@ -141,7 +143,7 @@ def test_shuffle_runs_once_for_a_native_reader_and_one_of_sparks(spark, tmp_path
         pairs = spark.sparkContext.parallelize(range(30), 2).map(lambda n: (n % 3, random.getrandbits(30)))
         rows = spark.createDataFrame(pairs, "k long, v long")
     groups = rows.repartition(2, "k").groupBy("k")
-    both = groups.agg(f.max("v")).union(groups.agg(f.array_max(f.collect_list("v"))))
+    both = groups.agg(f.max("v")).union(groups.agg(f.array_max(f.histogram_numeric("v", f.lit(30))["x"])))
     got = answer(spark, lambda: both)
     assert len(set(map(tuple, got.rows))) == 3
     assert "ReusedExchange" in got.plan

@@ -229,8 +229,7 @@ def test_sparks_bloom_filter(spark):
     settings = {"spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold": 1}
     with conf(spark, settings):
         query = "SELECT * FROM big l JOIN small r ON l.k = r.k WHERE r.s = 's1'"
-        builds_filter = ["ObjectHashAggregate", "Exchange", "ObjectHashAggregate"]
-        plan = run(spark, query, native=("Filter", "Join"), stays=builds_filter)
+        plan = run(spark, query, native=("Filter", "Join", "Aggregate"))
     assert re.search("FiresteelFilter .*might_contain", plan)
 
 

@@ -125,6 +125,11 @@ def calls_of(spark, functions, query, settings):
             "Aggregate",
         ),
         ("SELECT k, counted(count(*)), counted(count(*)) + 1 FROM t GROUP BY 1", "Aggregate"),
+        (
+            "SELECT k, collect_list(counted(id)), median(counted(k)), sum(counted(7L)) FROM t GROUP BY 1",
+            "Aggregate",
+        ),
+        ("SELECT k, collect_list(counted(id)), median(counted(id)) FROM t GROUP BY 1", "Scan"),
         ("SELECT stddev(counted(id)), sum(counted(id)) FILTER (WHERE k > 1) FROM t", "Scan"),
         ("SELECT id, n FROM t JOIN d ON k = dk AND counted(id + n) % 2 = 0", "Join"),
         ("SELECT /*+ MERGE(d) */ id, n FROM t FULL JOIN d ON k = dk AND counted(id + n) % 2 = 0", "Join"),

@@ -30,6 +30,8 @@ def assert_right_and_spilled(name, seen, rows):
     assert seen["spilled"] > 0, seen["plan"]
     if name == "aggregate":
         assert seen["rows"] == [[rows, sum(range(rows)) + sum(range(rows // 10))]]
+    elif name == "collect":
+        assert seen["rows"] == [[rows, rows, 1000 * (rows - 1) / 2]]
     elif name == "join":
         assert seen["rows"] == [[rows + 1000, rows]]
     elif name == "window":

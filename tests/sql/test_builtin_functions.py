@@ -104,7 +104,7 @@ def test_some_functions(spark, tmp_path):
         "soundex": INSIDE,
         "pi": PLANNER,
         "sign": BOTH,
-        "max_by": OPERATOR,
+        "histogram_numeric": OPERATOR,
     }
     assert {name: check(spark, name, tmp_path) for name in expected} == expected
 

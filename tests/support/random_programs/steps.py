@@ -327,6 +327,18 @@ def aggregate(w: Writer, frame: Frame) -> Frame:
         f"sum(DISTINCT {x})",
         f"max({y}) FILTER (WHERE {_condition(w, frame)})",
         f"bigint(size(collect_set({y})))",
+        f"bigint(hash(sort_array(collect_list({x}))))",
+        f"bigint(median({x} % 1000) * 2)",
+        f"bigint(percentile_disc(0.3) WITHIN GROUP (ORDER BY {y} % 1000))",
+        f"percentile_approx({x} % 1000, 0.5, 2000000000)",
+        f"approx_count_distinct({w.rng.choice(frame.inputs)})",
+        f"max_by({x}, struct({y}, {x}))",
+        f"min(struct({y}, {x}))['{x}']" if x != y else f"bit_or({x})",
+        f"bit_xor({y})",
+        # Spark's sums of floating-point numbers differ in their last bits from run to run.
+        f"bigint(covar_pop({x} % 10, {y} % 10) + 1000.123456)",
+        # Spark's aggregate has no native counterpart for this one.
+        f"bigint(size(histogram_numeric({y} * 0, 2)))",
     ]
     longs = w.rng.sample(choices, 2) + [f"count({name})" for name in frame.extras[-1:]]
     # With a string in its buffer, Spark's aggregate sorts.
@@ -358,6 +370,18 @@ def pandas_groups(w: Writer, frame: Frame) -> Frame:
     keys = select(f"coalesce({key} % 1000, -1) AS {key}")
     name = w.define(f'{frame.name}.{keys}.groupBy("{key}").applyInPandas({count}, "{key} LONG, {size} LONG")')
     return Frame(name, (key, size), (), frame.max_rows, unique=frozenset([key]), repeats=frame.repeats)
+
+
+@step(1)
+def pivot(w: Writer, frame: Frame) -> Frame:
+    key, frame = w.key(frame), w.with_long(frame, f"pmod({w.long(frame)}, 3)")
+    names = [w.fresh("a") for _ in range(2)]
+    total = columns(f"sum({w.long(frame)})")
+    call = f"groupBy({quoted(key)}).pivot({quoted(frame.longs[-1])}, [2, 0]).agg({total})"
+    name = w.define(f"{frame.name}.{call}.toDF({quoted(key, *names)})")
+    return Frame(
+        name, (key, *names), (), frame.max_rows, unique=frozenset([key]), key=key, repeats=frame.repeats
+    )
 
 
 @step(1)

@@ -15,15 +15,16 @@ mod write;
 use arrow_schema::DataType;
 
 pub use order::round_robin_sort_keys;
-pub use read::decode_rows;
-pub use write::write_row;
+pub use read::{decode_cells, decode_rows};
+pub use write::{append_variable_part, write_row};
 
-pub(crate) fn null_bits_size(count: usize) -> usize {
+/// The size of the null bits of this many fields or elements.
+pub fn null_bits_size(count: usize) -> usize {
     count.div_ceil(64) * 8
 }
 
 /// The width of a value that is held in its slot.
-pub(crate) fn inline_width(data_type: &DataType) -> Option<usize> {
+pub fn inline_width(data_type: &DataType) -> Option<usize> {
     match data_type {
         DataType::Boolean => Some(1),
         other => other.primitive_width().filter(|&width| width <= 8),

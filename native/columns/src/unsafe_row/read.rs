@@ -19,6 +19,11 @@ pub fn decode_rows(rows: &[&[u8]], types: &[Field]) -> Result<Batch> {
     Ok(Batch { columns: fields(&cells, types)?, rows: rows.len() })
 }
 
+/// The column of these values, each as its slot or its row's variable part holds it.
+pub fn decode_cells(cells: &[Option<&[u8]>], field: &Field) -> Result<ArrayRef> {
+    column(cells, field, &field.arrow_type()?)
+}
+
 #[cold]
 fn malformed() -> Error {
     FailureKind::Internal.because("a row from Spark does not have the expected layout")

@@ -85,7 +85,8 @@ fn write_place(slot: usize, offset: usize, size: usize, out: &mut [u8]) {
     out[slot..slot + WORD].copy_from_slice(&((offset as u64) << 32 | size as u64).to_le_bytes());
 }
 
-fn append_variable_part(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<()> {
+/// Appends a value that is not held in its slot, without padding.
+pub fn append_variable_part(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<()> {
     let span = |offsets: &[i32]| offsets[row] as usize..offsets[row + 1] as usize;
     match array.data_type() {
         DataType::Binary => out.extend_from_slice(array.as_binary::<i32>().value(row)),

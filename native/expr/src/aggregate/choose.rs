@@ -5,68 +5,60 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer};
+use arrow_array::{Array, ArrayRef, BooleanArray, new_null_array};
+use arrow_buffer::BooleanBuffer;
+use arrow_row::{OwnedRow, RowConverter, SortField};
 use arrow_schema::DataType;
-use firesteel_columns::{SqlOrd, flatten, raw_values};
-use firesteel_plan::{AggregateCall, AggregateKind, FailureKind, Result};
+use firesteel_plan::{AggregateKind, Result};
 
-use super::{Accumulator, Groups, Signature, primitive_array, without_nulls, wrong_type};
+use super::kept::{self, Factory, Kept, Slot};
+use super::{Accumulator, Groups, Signature, extreme, without_nulls};
+use crate::arrays::with_nulls;
 use crate::registry::Aggregate;
 
 pub const FUNCTIONS: &[Aggregate] = &[
-    Aggregate::infallible(AggregateKind::Min, new),
-    Aggregate::infallible(AggregateKind::Max, new),
-    Aggregate::infallible(AggregateKind::First, new),
-    Aggregate::infallible(AggregateKind::Last, new),
+    Aggregate::infallible(AggregateKind::Min, min_or_max),
+    Aggregate::infallible(AggregateKind::Max, min_or_max),
+    Aggregate::infallible(AggregateKind::First, first_or_last),
+    Aggregate::infallible(AggregateKind::Last, first_or_last),
 ];
 
-fn new(&Signature { call, value_type: data_type, .. }: &Signature) -> Result<Box<dyn Accumulator>> {
-    fn boxed<T: Kept>(call: &AggregateCall, data_type: &DataType) -> Box<dyn Accumulator> {
-        let (kind, data_type) = (call.kind(), data_type.clone());
-        let ignores_nulls = call.ignores_nulls || matches!(kind, AggregateKind::Min | AggregateKind::Max);
-        Box::new(Choice::<T> { kind, data_type, ignores_nulls, slots: Vec::new(), heap_bytes: 0 })
+fn min_or_max(signature: &Signature) -> Result<Box<dyn Accumulator>> {
+    if kept::is_flat(signature.value_type) {
+        new(signature.call.kind(), signature.value_type, true)
+    } else {
+        extreme::new(signature)
     }
-    Ok(match (data_type, data_type.primitive_width()) {
-        (DataType::Boolean, _) => boxed::<bool>(call, data_type),
-        (DataType::Binary, _) => boxed::<Vec<u8>>(call, data_type),
-        (DataType::Float32, _) => boxed::<Number<f32>>(call, data_type),
-        (DataType::Float64, _) => boxed::<Number<f64>>(call, data_type),
-        (_, Some(1)) => boxed::<Number<i8>>(call, data_type),
-        (_, Some(2)) => boxed::<Number<i16>>(call, data_type),
-        (_, Some(4)) => boxed::<Number<i32>>(call, data_type),
-        (_, Some(8)) => boxed::<Number<i64>>(call, data_type),
-        (_, Some(16)) => boxed::<Number<i128>>(call, data_type),
-        _ => return Err(wrong_type(data_type)),
-    })
 }
 
-/// A value as a group keeps it.
-trait Kept: Clone + Default + Send + 'static {
-    type Item<'a>: Copy;
-
-    fn with_items(array: &ArrayRef, visit: impl FnOnce(&[Self::Item<'_>])) -> Result<()>;
-
-    /// How `item` compares to this value, in Spark's order.
-    fn compare(&self, item: Self::Item<'_>) -> Ordering;
-
-    /// Returns how many more bytes it now holds on the heap.
-    fn assign(&mut self, item: Self::Item<'_>) -> usize;
-
-    fn to_array(slots: &[Slot<Self>], data_type: &DataType) -> Result<ArrayRef>;
+fn first_or_last(&Signature { call, value_type, .. }: &Signature) -> Result<Box<dyn Accumulator>> {
+    new(call.kind(), value_type, call.ignores_nulls)
 }
 
-#[derive(Clone, Default)]
-struct Slot<T> {
-    value: T,
-    is_valid: bool,
-    /// A value was chosen, though perhaps NULL.
-    is_set: bool,
+/// An accumulator that holds the latest value that each group was given.
+pub fn last(data_type: &DataType, ignores_nulls: bool) -> Result<Box<dyn Accumulator>> {
+    new(AggregateKind::Last, data_type, ignores_nulls)
 }
 
-impl<T> Slot<T> {
-    fn get(&self) -> Option<&T> {
-        self.is_valid.then_some(&self.value)
+fn new(kind: AggregateKind, data_type: &DataType, ignores_nulls: bool) -> Result<Box<dyn Accumulator>> {
+    if kept::is_flat(data_type) {
+        return kept::for_type(data_type, Settings { kind, data_type: data_type.clone(), ignores_nulls });
+    }
+    let converter = RowConverter::new(vec![SortField::new(data_type.clone())])?;
+    let null = converter.convert_columns(&[new_null_array(data_type, 1)])?.row(0).owned();
+    Ok(Box::new(Encoded { strings: new(kind, &DataType::Binary, ignores_nulls)?, converter, null }))
+}
+
+struct Settings {
+    kind: AggregateKind,
+    data_type: DataType,
+    ignores_nulls: bool,
+}
+
+impl Factory for Settings {
+    fn keeping<T: Kept>(self) -> Box<dyn Accumulator> {
+        let Self { kind, data_type, ignores_nulls } = self;
+        Box::new(Choice::<T> { kind, data_type, ignores_nulls, slots: Vec::new(), heap_bytes: 0 })
     }
 }
 
@@ -122,6 +114,10 @@ impl<T: Kept> Accumulator for Choice<T> {
         Ok(buffers)
     }
 
+    fn group_bytes(&self, group: usize) -> Option<usize> {
+        self.slots[group].value.length()
+    }
+
     fn bytes(&self) -> usize {
         size_of_val(self.slots.as_slice()) + self.heap_bytes
     }
@@ -135,87 +131,50 @@ impl<T: Kept> Accumulator for Choice<T> {
     }
 }
 
-#[derive(Clone, Default)]
-struct Number<T>(T);
-
-impl<T: ArrowNativeType + SqlOrd> Kept for Number<T> {
-    type Item<'a> = T;
-
-    fn with_items(array: &ArrayRef, visit: impl FnOnce(&[T])) -> Result<()> {
-        if array.data_type().primitive_width() != Some(size_of::<T>()) {
-            return Err(wrong_type(array.data_type()));
-        }
-        visit(&raw_values(array));
-        Ok(())
-    }
-
-    #[inline]
-    fn compare(&self, item: T) -> Ordering {
-        item.sql_cmp(self.0)
-    }
-
-    fn assign(&mut self, item: T) -> usize {
-        self.0 = item;
-        0
-    }
-
-    fn to_array(slots: &[Slot<Self>], data_type: &DataType) -> Result<ArrayRef> {
-        primitive_array(slots.iter().map(|slot| slot.get().map(|number| number.0)), data_type)
-    }
+/// The first or last nested value, kept as a string in Arrow's row format.
+struct Encoded {
+    strings: Box<dyn Accumulator>,
+    converter: RowConverter,
+    null: OwnedRow,
 }
 
-impl Kept for bool {
-    type Item<'a> = bool;
-
-    fn with_items(array: &ArrayRef, visit: impl FnOnce(&[bool])) -> Result<()> {
-        let flags = array.as_boolean_opt().ok_or_else(|| wrong_type(array.data_type()))?;
-        visit(&flags.values().iter().collect::<Vec<_>>());
-        Ok(())
+impl Accumulator for Encoded {
+    fn update(
+        &mut self,
+        groups: &Groups,
+        arguments: &[ArrayRef],
+        selected: Option<&BooleanBuffer>,
+    ) -> Result<()> {
+        let strings = self.converter.convert_columns(&arguments[..1])?.try_into_binary()?;
+        let strings = with_nulls(Arc::new(strings), arguments[0].logical_nulls().as_ref())?;
+        self.strings.update(groups, &[strings], selected)
     }
 
-    fn compare(&self, item: bool) -> Ordering {
-        item.cmp(self)
+    fn merge(&mut self, groups: &Groups, buffers: &[ArrayRef]) -> Result<()> {
+        self.update(groups, buffers, Some(buffers[1].as_boolean().values()))
     }
 
-    fn assign(&mut self, item: bool) -> usize {
-        *self = item;
-        0
+    fn buffers(&self, groups: Range<usize>) -> Result<Vec<ArrayRef>> {
+        let (mut buffers, parser) = (self.strings.buffers(groups)?, self.converter.parser());
+        let strings = buffers[0].as_binary::<i32>().iter();
+        let rows = strings.map(|bytes| bytes.map_or(self.null.row(), |bytes| parser.parse(bytes)));
+        buffers[0] = self.converter.convert_rows(rows)?.swap_remove(0);
+        Ok(buffers)
     }
 
-    fn to_array(slots: &[Slot<Self>], _: &DataType) -> Result<ArrayRef> {
-        Ok(Arc::new(slots.iter().map(|slot| slot.get().copied()).collect::<BooleanArray>()))
-    }
-}
-
-impl Kept for Vec<u8> {
-    type Item<'a> = &'a [u8];
-
-    fn with_items(array: &ArrayRef, visit: impl FnOnce(&[&[u8]])) -> Result<()> {
-        let flat = flatten(array)?;
-        let strings = flat.as_binary_opt::<i32>().ok_or_else(|| wrong_type(array.data_type()))?;
-        visit(&(0..strings.len()).map(|row| strings.value(row)).collect::<Vec<_>>());
-        Ok(())
+    fn group_bytes(&self, group: usize) -> Option<usize> {
+        self.strings.group_bytes(group)
     }
 
-    fn compare(&self, item: &[u8]) -> Ordering {
-        item.cmp(self)
+    fn bytes(&self) -> usize {
+        self.strings.bytes()
     }
 
-    fn assign(&mut self, item: &[u8]) -> usize {
-        /// What the allocator adds to an allocation.
-        const OVERHEAD: usize = 24;
-        let before = self.capacity();
-        item.clone_into(self);
-        self.capacity() - before + if before == 0 { OVERHEAD } else { 0 }
+    fn clear(&mut self) {
+        self.strings.clear();
     }
 
-    fn to_array(slots: &[Slot<Self>], _: &DataType) -> Result<ArrayRef> {
-        let bytes: usize = slots.iter().filter_map(Slot::get).map(Vec::len).sum();
-        if bytes > i32::MAX as usize {
-            let what =
-                format!("there is no room for the {bytes} bytes of strings that neighbouring groups keep");
-            return Err(FailureKind::OutOfMemory.because(what));
-        }
-        Ok(Arc::new(slots.iter().map(Slot::get).collect::<BinaryArray>()))
+    fn can_run(&self) -> bool {
+        true
     }
 }

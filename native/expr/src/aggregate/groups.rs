@@ -41,6 +41,15 @@ impl<'a> Groups<'a> {
         self.restarts.is_some()
     }
 
+    /// Calls `visit` with each `selected` row's group and position, for states that are not one `Vec`.
+    #[inline]
+    pub(super) fn for_each(&self, selected: Option<&BooleanBuffer>, mut visit: impl FnMut(u32, usize)) {
+        match selected {
+            Some(rows) => rows.set_indices().for_each(|row| visit(self.ids[row], row)),
+            None => self.ids.iter().enumerate().for_each(|(row, &id)| visit(id, row)),
+        }
+    }
+
     /// Calls `step` with each `selected` row's state and item, in row order within a group.
     #[inline]
     pub(super) fn fold<S: Default + Clone, T: Copy>(

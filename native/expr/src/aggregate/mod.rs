@@ -1,23 +1,43 @@
-//! Aggregate functions, up to Spark's buffers. Spark's own result expressions take it from there.
+//! Aggregate functions, up to Spark's buffers.
+//!
+//! An expression over its buffer gives a function's final value. It is Spark's own where Spark has one,
+//! and else one of [`FINAL_VALUES`].
 
+mod approx_percentile;
+mod bag;
+mod bits;
+mod bloom;
+mod cells;
 mod choose;
+mod collect;
 mod count;
+mod distinct;
+mod extreme;
 mod groups;
+mod hash_order;
+mod hyper_log_log;
+mod java_hash;
+mod kept;
 mod moments;
+mod percentile;
+mod pivot;
+mod quantiles;
+mod serialized;
 mod sum;
+mod summary;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
-use firesteel_columns::primitive;
-use firesteel_plan::{AggregateCall, Error, FailureKind, Field, Result};
+use firesteel_columns::{integer_values, primitive};
+use firesteel_plan::{AggregateCall, Error, Expr, FailureKind, Field, Result, SortKey};
 use firesteel_runtime::host::Evaluator;
 
 use crate::arrays::malformed;
-use crate::registry::{self, Aggregate};
+use crate::registry::{self, Aggregate, Scalar};
 pub use groups::Groups;
 
 /// The state of one function, for each group.
@@ -36,6 +56,11 @@ pub trait Accumulator: Send {
     /// The buffers of some groups.
     fn buffers(&self, groups: Range<usize>) -> Result<Vec<ArrayRef>>;
 
+    /// About the size of one group's buffers, if that varies.
+    fn group_bytes(&self, _group: usize) -> Option<usize> {
+        None
+    }
+
     /// Its size in memory.
     fn bytes(&self) -> usize;
 
@@ -48,8 +73,32 @@ pub trait Accumulator: Send {
     }
 }
 
-pub(crate) const FAMILIES: &[&[Aggregate]] =
-    &[choose::FUNCTIONS, count::FUNCTIONS, moments::FUNCTIONS, sum::FUNCTIONS];
+pub(crate) const FAMILIES: &[&[Aggregate]] = &[
+    approx_percentile::FUNCTIONS,
+    bits::FUNCTIONS,
+    bloom::FUNCTIONS,
+    choose::FUNCTIONS,
+    collect::FUNCTIONS,
+    count::FUNCTIONS,
+    distinct::FUNCTIONS,
+    extreme::FUNCTIONS,
+    hyper_log_log::FUNCTIONS,
+    moments::FUNCTIONS,
+    percentile::FUNCTIONS,
+    pivot::FUNCTIONS,
+    sum::FUNCTIONS,
+];
+
+/// Scalar functions whose first arguments are a buffer, which is never NULL.
+pub(crate) const FINAL_VALUES: &[Scalar] = &[
+    Scalar::infallible("final_approx_percentile", approx_percentile::final_value).with_fallback(),
+    Scalar::infallible("final_bloom_filter", bloom::final_value),
+    Scalar::infallible("final_collect", collect::final_array),
+    Scalar::infallible("final_hyper_log_log", hyper_log_log::final_value),
+    Scalar::infallible("final_listagg", collect::final_text),
+    Scalar::infallible("final_mode", distinct::final_mode),
+    Scalar::infallible("final_percentile", percentile::final_value).with_fallback(),
+];
 
 /// What an accumulator is made from.
 pub(crate) struct Signature<'a> {
@@ -58,6 +107,12 @@ pub(crate) struct Signature<'a> {
     value_type: &'a DataType,
     is_total: bool,
     spark: &'a Arc<dyn Evaluator>,
+}
+
+impl Signature<'_> {
+    fn element(&self) -> Result<&Field> {
+        self.call.element.as_ref().ok_or_else(|| malformed("an aggregate function has no element type"))
+    }
 }
 
 /// An accumulator without groups. `is_total` says that it computes the one row of a whole table.
@@ -75,6 +130,15 @@ pub fn accumulator(
 
 fn wrong_type(data_type: &DataType) -> Error {
     FailureKind::Internal.because(format!("an aggregate function was given a {data_type}"))
+}
+
+fn integers(array: &ArrayRef) -> Result<ScalarBuffer<i64>> {
+    integer_values(array).ok_or_else(|| wrong_type(array.data_type()))
+}
+
+/// Describes values of `field` to a [`SortKeyEncoder`](firesteel_columns::SortKeyEncoder).
+fn sort_key(field: &Field, is_descending: bool, nulls_first: bool) -> SortKey {
+    SortKey { value: Some(Expr { r#type: Some(field.clone()), kind: None }), is_descending, nulls_first }
 }
 
 /// The `selected` rows in which none of `arrays` is NULL. `None` stands for all rows.

@@ -28,7 +28,7 @@ fn new(signature: &Signature, layout: Layout) -> Result<Box<dyn Accumulator>> {
     let on_overflow = match (sum_type, call.mode()) {
         (DataType::Decimal64(..) | DataType::Decimal128(..), _) | (_, EvalMode::Try) => Overflow::Null,
         (_, EvalMode::Legacy) => Overflow::Wrap,
-        (_, EvalMode::Ansi) => Overflow::Raise { spark: Arc::clone(spark), host_id: call.overflow_host_id },
+        (_, EvalMode::Ansi) => Overflow::Raise { spark: Arc::clone(spark), host_id: call.error_host_id },
     };
     let settings = Settings { sum_type: sum_type.clone(), layout, on_overflow, is_total };
     Ok(match sum_type {

@@ -39,7 +39,7 @@ fn hash<T: Native>(
 }
 
 /// Folds the rows from `start` on into their running hashes. A NULL leaves a hash as it is.
-fn xxhash(array: &dyn Array, start: usize, hashes: &mut [u64]) -> Result<()> {
+pub fn xxhash(array: &dyn Array, start: usize, hashes: &mut [u64]) -> Result<()> {
     let int = |value: i32, seed| XxHash64::oneshot(seed, &value.to_le_bytes());
     let long = |value: i64, seed| XxHash64::oneshot(seed, &value.to_le_bytes());
     let mut rows = Rows { array, start, hashes };

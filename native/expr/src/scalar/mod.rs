@@ -2,15 +2,15 @@
 
 mod arithmetic;
 mod bitwise;
-mod bloom;
+pub(crate) mod bloom;
 mod cast;
 mod collections;
 mod compare;
 mod conditional;
 mod decimal;
-mod digits;
+pub(crate) mod digits;
 mod floats;
-mod hashing;
+pub(crate) mod hashing;
 mod in_spark;
 mod item_search;
 mod logic;
@@ -27,6 +27,7 @@ use crate::registry::Scalar;
 pub use compare::comparator;
 
 pub const FAMILIES: &[&[Scalar]] = &[
+    crate::aggregate::FINAL_VALUES,
     arithmetic::FUNCTIONS,
     bitwise::FUNCTIONS,
     bloom::FUNCTIONS,

@@ -4,6 +4,8 @@
 //! into files by key, and later merges each file on its own, partitioning again if need be.
 
 mod arguments;
+#[cfg(test)]
+mod collection_tests;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -14,7 +16,7 @@ use std::sync::Arc;
 use arrow_array::new_empty_array;
 use arrow_schema::DataType;
 use firesteel_columns::Batch;
-use firesteel_plan::{self as plan, Result};
+use firesteel_plan::{self as plan, AggregateCall, AggregateKind, Result};
 use firesteel_runtime::memory::{Holder, Reservation, Spillable};
 
 use crate::context::Context;
@@ -66,6 +68,8 @@ enum Source {
 struct State {
     table: GroupTable,
     is_partial: bool,
+    /// It may hand on its groups, or rows, when the table does not pay.
+    is_on_trial: bool,
     /// The table is being output, and takes no rows until it is empty.
     is_draining: bool,
     /// Of the rows now in the table.
@@ -99,6 +103,7 @@ impl Aggregate {
         let state = State {
             table,
             is_partial: plan.is_partial,
+            is_on_trial: plan.is_partial && !plan.functions.iter().any(depends_on_parts),
             is_draining: false,
             rows: 0,
             rows_to_bypass: 0,
@@ -124,6 +129,11 @@ impl Aggregate {
             state: Holder::new(state, &context.pool),
         })
     }
+}
+
+/// Whether it shows into how many buffers a group was split. A sketch would also be merged once for each row.
+fn depends_on_parts(call: &AggregateCall) -> bool {
+    matches!(call.kind(), AggregateKind::ApproxPercentile | AggregateKind::CollectSet)
 }
 
 impl Operator for Aggregate {
@@ -172,7 +182,7 @@ impl State {
         let earlier_groups = self.table.count();
         let ids = self.table.add(rows)?;
         self.rows += ids.len();
-        if self.is_partial && earlier_groups >= TRIAL_GROUPS && ids.len() >= MIN_TRIAL_ROWS {
+        if self.is_on_trial && earlier_groups >= TRIAL_GROUPS && ids.len() >= MIN_TRIAL_ROWS {
             // Keys that come in runs reduce just as well in a small table, and scattered ones not at all.
             let hits = ids.iter().filter(|&&id| (id as usize) < earlier_groups).count();
             self.is_draining = 100 * hits < MIN_HIT_PERCENT * ids.len();

@@ -128,10 +128,33 @@ impl GroupTable {
             [only] => only.clone(),
             _ => Batch::concat(&parts)?,
         };
+        let rows = self.groups_that_fit(rows, context.batch_bytes);
+        if rows < batch.rows {
+            self.keys.push_front(batch.slice(rows, batch.rows - rows));
+            batch = batch.slice(0, rows);
+        }
         for accumulator in &self.accumulators {
             batch.columns.extend(accumulator.buffers(self.drained..self.drained + rows)?);
         }
         self.drained += rows;
         Ok(Some(batch))
+    }
+
+    /// How many of the next `count` groups have buffers that fit `max_bytes`, but at least one.
+    fn groups_that_fit(&self, count: usize, max_bytes: usize) -> usize {
+        let varying: Vec<_> = self
+            .accumulators
+            .iter()
+            .filter(|accumulator| accumulator.group_bytes(self.drained).is_some())
+            .collect();
+        if varying.is_empty() {
+            return count;
+        }
+        let mut bytes = 0;
+        let fitting = (self.drained..self.drained + count).take_while(|&group| {
+            bytes += varying.iter().filter_map(|accumulator| accumulator.group_bytes(group)).sum::<usize>();
+            bytes <= max_bytes
+        });
+        fitting.count().max(1)
     }
 }

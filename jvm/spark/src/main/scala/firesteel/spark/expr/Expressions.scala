@@ -25,6 +25,7 @@ object Expressions {
     Nested,
     Collections,
     Vectors,
+    FinalValues,
     Hashing
   )
 

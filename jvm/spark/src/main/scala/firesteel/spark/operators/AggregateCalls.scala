@@ -2,7 +2,7 @@ package firesteel.spark.operators
 
 import firesteel.plan.{AggregateCall, EvalMode => Mode, Expr}
 import firesteel.spark.common.NativeTypes
-import firesteel.spark.expr.Aggregates
+import firesteel.spark.expr.{Aggregates, FinalValue, FrequencyCheck}
 import firesteel.spark.runtime.FragmentBuilder
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
@@ -21,12 +21,17 @@ object AggregateCalls {
   def merges(call: AggregateExpression): Boolean = call.mode == PartialMerge || call.mode == Final
 
   /** Over the buffer of `function`, which must have a translation. */
-  def finalValue(function: AggregateFunction): Expression =
-    function.asInstanceOf[DeclarativeAggregate].evaluateExpression
+  def finalValue(function: AggregateFunction): Expression = function match {
+    case declared: DeclarativeAggregate => declared.evaluateExpression
+    case pivot: PivotFirst              => CreateArray(pivot.aggBufferAttributes)
+    case other => FinalValue(other.asInstanceOf[ImperativeAggregate], other.aggBufferAttributes)
+  }
 
   /** What Spark evaluates for each row. `function` must have a translation. */
-  def updates(function: AggregateFunction): Seq[Expression] =
-    function.asInstanceOf[DeclarativeAggregate].updateExpressions
+  def updates(function: AggregateFunction): Seq[Expression] = function match {
+    case declared: DeclarativeAggregate => declared.updateExpressions
+    case other                          => other.children
+  }
 
   /** What native code evaluates for each row. */
   def inputs(call: AggregateExpression): Seq[Expression] =
@@ -60,10 +65,11 @@ object AggregateCalls {
     function.aggBufferSchema.foreach { field =>
       builder.addBuffer(NativeTypes.toField(field, withIds = false))
     }
-    overflowingAddition(function).foreach { addition =>
-      builder.setOverflowHostId(fragment.encoder.register(addition))
+    call.input.element.foreach { element =>
+      builder.setElement(NativeTypes.toField(StructField("", element), withIds = false))
     }
-    builder
+    error(function).foreach(raise => builder.setErrorHostId(fragment.encoder.register(raise)))
+    call.input.describe(builder)
   }
 
   private val Modes = Map(
@@ -72,10 +78,11 @@ object AggregateCalls {
     EvalMode.TRY -> Mode.EVAL_MODE_TRY
   )
 
-  private def overflowingAddition(function: AggregateFunction): Option[Expression] =
-    function match {
-      case sum: Sum if sum.dataType == LongType =>
-        sum.mergeExpressions.head.collectFirst { case addition: Add => addition }
-      case _ => None
-    }
+  /** What Spark evaluates to raise the error of a value that `function` cannot take in. */
+  private def error(function: AggregateFunction): Option[Expression] = function match {
+    case sum: Sum if sum.dataType == LongType =>
+      sum.mergeExpressions.head.collectFirst { case addition: Add => addition }
+    case _: Percentile => Some(FrequencyCheck(Literal(null, LongType)))
+    case _             => None
+  }
 }

@@ -4,7 +4,7 @@ import firesteel.plan.{Aggregate, Expr, Operator}
 import firesteel.spark.expr.{Columns, Expressions}
 import firesteel.spark.runtime.{Described, FragmentBuilder, FragmentMetrics, LazyExec, Projections}
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Complete, Final}
+import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.execution.metric.SQLMetric
@@ -83,9 +83,10 @@ final case class FiresteelAggregateExec(
     val arguments = unfiltered.flatMap(AggregateCalls.inputs).distinct
     val added = arguments.filter(Expressions.partsInSpark(_).nonEmpty).map(Alias(_, "argument")())
     val input = Described(fragment.input(child), Columns(child.output))
+    val shares = !FiresteelAggregateExec.isInterpreted(this)
     val rows =
       if (added.isEmpty) input
-      else Projections(fragment, input, child.output ++ added, sharesSubexpressions = true)
+      else Projections(fragment, input, child.output ++ added, sharesSubexpressions = shares)
     val columns = added.map(it => it.child -> it.toAttribute).toMap[Expression, Expression]
     (rows.operator, value => fragment.encoder.encode(columns.getOrElse(value, value), rows.columns))
   }
@@ -112,9 +113,9 @@ final case class FiresteelAggregateExec(
     val functions = aggregateExpressions.map(_.aggregateFunction)
     val starts = functions.scanLeft(groupingExpressions.length)(_ + _.aggBufferAttributes.length)
     functions.zip(starts).map { case (function, start) =>
-      val buffer = function.aggBufferAttributes.map(_.exprId)
+      val positions = function.aggBufferAttributes.map(_.exprId).zipWithIndex.toMap
       AggregateCalls.finalValue(function).transformUp { case part: Attribute =>
-        column(part, start + buffer.indexOf(part.exprId))
+        column(part, start + positions(part.exprId))
       }
     }
   }
@@ -127,6 +128,10 @@ final case class FiresteelAggregateExec(
 }
 
 object FiresteelAggregateExec {
+
+  /** Whether Spark evaluates the arguments of some function on their own, without generated code. */
+  def isInterpreted(node: BaseAggregateExec): Boolean =
+    node.aggregateExpressions.exists(_.aggregateFunction.isInstanceOf[ImperativeAggregate])
 
   /** Whether the output is the grouping keys and buffers, whatever its columns are called. */
   def outputsBuffers(node: BaseAggregateExec): Boolean = node.aggregateExpressions.nonEmpty &&
