@@ -29,8 +29,12 @@ VALUES = {
         "try_element_at({}, -i - 1)",
         "size({})",
         "xxhash64({})",
+        "filter({}, x -> x > i)",
+        "exists({}, x -> x = i)",
+        "aggregate({}, 0L, (total, x) -> total + coalesce(x, i))",
+        "transform(array(i, 1), x -> {}[x])",
     ],
-    "lookup": ["{}[string(i)]", "{}[string(i * 9)]", "size({})"],
+    "lookup": ["{}[string(i)]", "{}[string(i * 9)]", "size({})", "transform_values({}, (k, v) -> v + i)"],
     "record": ["{}.n", "{}.items[i]", "size({}.items)", "hash({})"],
     "records": ["{}[i].n", "{}.n[i]"],
 }
@@ -116,6 +120,10 @@ def test_python_reads_them(spark):
     [
         "SELECT id, (SELECT collect_list(id) FROM range(25000)) FROM many",
         "SELECT id, repeat('x', 200000) FROM many",
+        """SELECT transform(xs, x -> x + id)
+            FROM (SELECT id, (SELECT collect_list(id) FROM range(25000)) xs FROM many)""",
+        """SELECT /*+ BROADCAST(one) */ transform(array(id, 1, 2), x -> hash(xs, x))
+            FROM many, (SELECT collect_list(id) xs FROM range(5000)) one""",
         "SELECT id, repeat(string(id % 10), 200000) FROM many WHERE id < 600",
         "SELECT /*+ BROADCAST(one) */ * FROM many, (SELECT collect_list(id) FROM range(25000)) one",
     ],

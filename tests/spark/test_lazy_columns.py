@@ -4,7 +4,7 @@ import pytest
 
 from spark.helpers import AQE, write
 from spark.plans import run
-from support import INSTR_OFF, assert_parity, conf
+from support import INSTR_OFF, STOCK, answer, assert_native, assert_parity, assert_same, conf
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -72,6 +72,37 @@ def test_dropped_row_raises_nothing(spark, query, adaptive):
 def test_row_that_spark_computes_raises(spark, query):
     with conf(spark, {AQE: False}):
         run(spark, query, fails=True)
+
+
+@pytest.mark.every_line
+@pytest.mark.parametrize(
+    "call",
+    [
+        "transform(array(a.k, 9), n -> if(a.k < 4, x, n))",
+        "exists(array(a.k, 9), n -> n = 4 OR x > n)",
+        "aggregate(filter(array(a.k), n -> n < 4), 0D, (sum, n) -> sum + x)",
+    ],
+)
+def test_lambda_computes_a_column_only_for_elements_that_reach_it(spark, call):
+    """So does Spark in the lines that generate code for lambdas."""
+    query = f"SELECT {call} result FROM {RATIOS} LEFT JOIN d USING (name)"
+    with conf(spark, STOCK):
+        want = answer(spark, query.replace("id / z", "try_divide(id, z)"))
+    got = answer(spark, query)
+    assert_same(got, want)
+    assert_native(got.plan, "Project", "Join")
+
+
+@pytest.mark.every_line
+@pytest.mark.parametrize(
+    "query",
+    [
+        f"SELECT aggregate(array(a.k, 9), 0D, (sum, n) -> sum + x) FROM {RATIOS} LEFT JOIN d USING (name)",
+        "SELECT x FROM (SELECT name, transform(array(id, 1), n -> n / z) x FROM t) JOIN d USING (name)",
+    ],
+)
+def test_lambda_fails_where_spark_does(spark, query):
+    assert_parity(spark, query, native=("Project", "Join"))
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,14 @@ def functions(spark, tmp_path_factory):
 @pytest.mark.parametrize(
     ("query", "native"),
     [
-        ("SELECT id + 1, soundex(s), transform(xs, x -> x + k), to_json(struct(xs, s)) FROM t", "Project"),
-        ("SELECT id FROM t WHERE k > 1 AND s RLIKE '[13]$' OR exists(xs, x -> x IS NULL)", "Filter"),
+        (
+            "SELECT id + 1, soundex(s), transform(xs, x -> soundex(s || x)), to_json(struct(xs, s)) FROM t",
+            "Project",
+        ),
+        (
+            "SELECT id FROM t WHERE k > 1 AND s RLIKE '[13]$' OR exists(xs, x -> soundex(string(x)) IS NULL)",
+            "Filter",
+        ),
         (
             "SELECT initcap(s), sum(crc32(s)), max(sha1(s)) FILTER (WHERE k > 2) FROM t GROUP BY 1",
             "Aggregate",
@@ -46,7 +52,7 @@ def functions(spark, tmp_path_factory):
         ("SELECT id FROM t SORT BY md5(s)", "Sort"),
         ("SELECT id FROM t ORDER BY soundex(array_join(xs, 'x', 'none')), id", ("Sort", "Shuffle")),
         ("SELECT /*+ REPARTITION(3, s) */ id, soundex(s) FROM t", "Shuffle"),
-        ("SELECT id, conv(s, 36, 10), (SELECT max(md5(s)) FROM t) RLIKE s FROM t", "Project"),
+        ("SELECT id, format_number(id, 2), (SELECT max(md5(s)) FROM t) RLIKE s FROM t", "Project"),
         (f"SELECT {'abs(' * 70}id{')' * 70} FROM t", "Project"),
     ],
 )
@@ -64,6 +70,11 @@ def test_expression_without_a_kernel(spark, query, native):
 )
 def test_filter_of_an_aggregate_keeps_its_guard(spark, calls):
     assert_parity(spark, f"SELECT {calls} FROM t", native="Aggregate", fails=False)
+
+
+@pytest.mark.parametrize("value", ["rand(1)", "monotonically_increasing_id()", "spark_partition_id()"])
+def test_seeded_value_in_a_lambda(spark, value):
+    assert_parity(spark, f"SELECT id, transform(xs, x -> x + {value}) FROM t", native="Project", fails=False)
 
 
 @either_way
@@ -119,6 +130,7 @@ def calls_of(spark, functions, query, settings):
             "SELECT id FROM t WHERE id % 2 = 0 AND counted(k) > 1 AND id % 3 = 0 AND volatile(id) > 9",
             "Filter",
         ),
+        ("SELECT transform(xs, x -> counted(x)) a, exists(xs, x -> volatile(id) > x) b FROM t", "Project"),
         ("SELECT id FROM t WHERE counted(k) > 1 AND counted(k) < 5", "Scan"),
         (
             "SELECT counted(k), sum(counted(id)), avg(counted(id)), count(counted(k)) FROM t GROUP BY 1",

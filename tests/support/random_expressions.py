@@ -95,6 +95,24 @@ _ARRAY_FORMS = """sort_array(<array>); sort_array(<array>, false); array_sort(<a
     TRY_CAST(CAST(<array> AS ARRAY<STRING>) AS ARRAY<$type>)"""
 _PLAIN_ARRAY = "slice(array(item, item, item, item), 1, nullif(int(id) % 7, 6))"
 
+# The parameters $first and $second are named like the columns of the result's kind, and so hide them.
+_LAMBDA_FORMS = """get(transform(array(<same>, <same>, <same>), $first -> <same>), <int> % 3);
+    get(filter(array(<same>, <same>), ($first, i) -> <bool> OR $first > <same> OR i = <int>), 0);
+    get(zip_with(array(<same>), if(<bool>, array(<same>, <same>), NULL), ($first, $second) -> <same>), 1);
+    aggregate(array(<same>, <same>), CAST(<same> AS $type), ($first, $second) -> CAST(<same> AS $type));
+    if(exists(array(<same>, <same>), $first -> <same> >= <same>), <same>, NULL);
+    if(forall(array(<same>, <same>), $first -> <same> <> <same>), NULL, <same>);
+    transform_values(map(1, <same>, 2, <same>), (k, $first) -> if(k = <int>, NULL, <same>))[2]"""
+_MATHS_AND_TIME_FORMS = {
+    "long": """timestampdiff(MONTH, <time>, <time>); timestampdiff(HOUR, <time>, <time>); factorial(<int>);
+        width_bucket(<double>, <double>, <double>, <long>)""",
+    "double": """log1p(<double>); asin(<double>); atan2(<double>, <double>); sinh(<double>); cosh(<double>);
+        tanh(<double>); atanh(<double>); cbrt(<double>); hypot(<double>, <double>); degrees(<double>)""",
+    "text": "bin(<long>); conv(<text>, 16, <int>); date_format(<time>, 'hh:mm:ss.SSS a XXX')",
+    "time": """timestampadd(MINUTE, <int>, <time>); timestampadd(QUARTER, <byte>, <time>);
+        make_timestamp(<int> % 3000, <byte>, <byte>, <byte>, <byte>, 1.5)""",
+}
+
 
 def table_query(rng: random.Random, rows: int) -> str:
     """A query of `id` and two columns of each kind."""
@@ -121,6 +139,7 @@ def _array(rng: random.Random, depth: int, kind: str) -> str:
 
 def _filled(rng: random.Random, form: str, depth: int, result: str) -> str:
     drawn = {"same": result, "any": rng.choice(list(_KINDS)), "number": rng.choice(_NUMBERS)}
+    form = form.replace("$first", f"{result}1").replace("$second", f"{result}2")
     form = form.replace("$type", _KINDS[result][0]).replace("$any", _KINDS[drawn["any"]][0])
     first = re.search(_HOLE, form)
 
@@ -144,12 +163,13 @@ def _forms(kind: str) -> list[str]:
     own = [
         _OWN_FORMS.get(kind, ""),
         _OWN_ARRAY_FORMS.get(kind, ""),
+        _MATHS_AND_TIME_FORMS.get(kind, ""),
         _NUMBER_FORMS if kind in _NUMBERS else "",
         _BIT_FORMS if kind in _INTEGRAL else "",
         _DECIMAL_FORMS if kind in _DECIMALS else "",
     ]
     return [
         form.strip()
-        for form in ";".join([_ANY_FORMS, _ANY_ARRAY_FORMS, *own, *own]).split(";")
+        for form in ";".join([_ANY_FORMS, _ANY_ARRAY_FORMS, _LAMBDA_FORMS, *own, *own]).split(";")
         if form.strip()
     ]

@@ -10,6 +10,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use firesteel_columns::array_bytes;
 use firesteel_plan::{EvalMode, Expr, Field, Result, expr, literal};
+use firesteel_runtime::host::Evaluator;
 
 use crate::arrays::{Native, from_native, malformed, with_nulls};
 use crate::loops::Flagged;
@@ -23,6 +24,12 @@ pub struct Signature<'a> {
     pub result: &'a Field,
     /// The Spark expression's children, then the options of its Scala entry.
     pub arguments: &'a [Expr],
+    /// The bodies of a higher-order function's lambdas.
+    pub lambdas: &'a [Expr],
+    /// For what those bodies leave to Spark.
+    pub spark: &'a Arc<dyn Evaluator>,
+    /// Whether the host has an expression for rows that fall back.
+    pub allows_fallback: bool,
 }
 
 impl<'a> Signature<'a> {
@@ -81,6 +88,8 @@ pub struct Arguments<'a> {
     pub data_type: &'a DataType,
     /// A kernel whose result can be far larger than its columns checks this first.
     pub room: Room,
+    /// Spark may never evaluate these rows. A kernel with a lambda must not call it, but let them fall back.
+    pub is_speculative: bool,
 }
 
 impl Arguments<'_> {

@@ -24,6 +24,7 @@ use crate::room::Room;
 use crate::value::{Value, can_be_narrow};
 
 const MAX_DEPTH: usize = 64;
+const NO_HOST_ID: u32 = u32::MAX;
 
 pub type NodeId = usize;
 
@@ -66,7 +67,7 @@ enum Identity<'a> {
     Column(u32),
     Lazy { marks: u32 },
     Literal(Vec<u8>),
-    Call { function: &'a str, mode: i32, host_id: u32, arguments: Vec<NodeId> },
+    Call { function: &'a str, mode: i32, host_id: u32, arguments: Vec<NodeId>, lambdas: Vec<Vec<u8>> },
 }
 
 impl Program {
@@ -105,8 +106,13 @@ impl Program {
                 for argument in &call.arguments {
                     arguments.push(self.add(argument, levels - 1, known)?);
                 }
-                let (mode, host_id) = (call.mode, call.host_id);
-                Identity::Call { function: &call.function, mode, host_id, arguments: arguments.clone() }
+                Identity::Call {
+                    function: &call.function,
+                    mode: call.mode,
+                    host_id: call.host_id,
+                    arguments: arguments.clone(),
+                    lambdas: call.lambdas.iter().map(Message::encode_to_vec).collect(),
+                }
             }
         };
         let identity = (identity, data_type.clone());
@@ -126,9 +132,16 @@ impl Program {
                 Kind::Literal(if can_be_narrow(&data_type) { value.narrow() } else { value })
             }
             expr::Kind::Call(call) => {
-                let (name, mode) = (call.function.as_str(), call.mode());
-                let signature = Signature { name, mode, result: field, arguments: &call.arguments };
-                let entry = registry::scalar(name).ok_or_else(|| signature.unsupported())?;
+                let signature = Signature {
+                    name: &call.function,
+                    mode: call.mode(),
+                    result: field,
+                    arguments: &call.arguments,
+                    lambdas: &call.lambdas,
+                    spark: &self.spark,
+                    allows_fallback: call.host_id != NO_HOST_ID,
+                };
+                let entry = registry::scalar(signature.name).ok_or_else(|| signature.unsupported())?;
                 let function = (entry.factory)(&signature)?;
                 let dictionary = DictionaryCache::default();
                 let (host_id, result) = (call.host_id, field.clone());
@@ -139,6 +152,15 @@ impl Program {
         self.nodes.push(Node { kind, data_type, is_shared: false });
         known.insert(identity, self.nodes.len() - 1);
         Ok(self.nodes.len() - 1)
+    }
+
+    /// Whether any of the expressions reads the input column at `position`.
+    pub fn reads(&self, position: usize) -> bool {
+        self.nodes.iter().any(|node| match node.kind {
+            Kind::Column(column) => column == position,
+            Kind::Lazy { values, marks, .. } => values == position || marks == position,
+            Kind::Literal(_) | Kind::Call { .. } => false,
+        })
     }
 
     pub fn run<'a>(&'a mut self, batch: &'a Batch) -> Run<'a> {
@@ -330,7 +352,7 @@ impl<'a> Run<'a> {
             let mut values = values.to_vec();
             values[position] = Value::column(Arc::clone(entries));
             let values = prepare(function, nodes, arguments, values, &mut room).ok()?;
-            let output = invoke(function, &values, entries.len(), data_type, None, room).ok()?;
+            let output = invoke(function, &values, entries.len(), data_type, None, room, true).ok()?;
             output.fallback.is_none().then_some(output.array)
         })
     }
@@ -352,7 +374,9 @@ impl<'a> Run<'a> {
         let batch_reach = reach;
         let (rows, reach) = if is_scalar { (1, None) } else { (self.batch.rows, reach) };
         let mut room = self.room.for_rows(rows);
-        let Output { array, fallback } = invoke(function, &values, rows, data_type, reach, room)?;
+        let is_speculative = self.pending.is_some();
+        let Output { array, fallback } =
+            invoke(function, &values, rows, data_type, reach, room, is_speculative)?;
         if reach.is_some() && (function.is_costly || fallback.is_some()) {
             self.partial_results += 1;
         }
@@ -405,6 +429,7 @@ fn invoke(
     data_type: &DataType,
     reach: Reach,
     room: Room,
+    is_speculative: bool,
 ) -> Result<Output> {
     let mut wanted = reach.filter(|_| function.is_costly).map(|reach| NullBuffer::new(reach.clone()));
     if function.is_strict {
@@ -415,7 +440,7 @@ fn invoke(
             wanted = NullBuffer::union(wanted.as_ref(), value.nulls(rows).as_ref());
         }
     }
-    let arguments = Arguments { values, rows, wanted, data_type, room };
+    let arguments = Arguments { values, rows, wanted, data_type, room, is_speculative };
     let Output { array, fallback } = (function.kernel)(&arguments)?;
     let wanted = arguments.wanted.as_ref();
     let array = if data_type.is_nested() { relabel(&array, data_type)? } else { array };

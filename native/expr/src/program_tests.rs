@@ -5,11 +5,15 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal64Type, Decimal128Type, Int32Type, Int64Type};
-use arrow_array::{Array, ArrayRef, BinaryArray, Decimal64Array, DictionaryArray, Int32Array, Int64Array};
+use arrow_array::{
+    Array, ArrayRef, BinaryArray, Decimal64Array, DictionaryArray, Int32Array, Int64Array, ListArray,
+};
+use arrow_buffer::OffsetBuffer;
 use firesteel_columns::{Batch, integer_values};
 use firesteel_plan::literal::Value;
 use firesteel_plan::{
-    AggregateCall, AggregateKind, Call, EvalMode, Expr, Field, LazyColumn, Result, TypeKind, expr,
+    AggregateCall, AggregateKind, Call, EvalMode, Expr, Field, LazyColumn, Result, TypeKind, child_field,
+    expr,
 };
 use firesteel_runtime::host::Evaluator;
 
@@ -48,7 +52,7 @@ fn literal(value: Value, kind: TypeKind) -> Expr {
 
 fn call(function: &str, field: Field, arguments: &[&Expr]) -> Expr {
     let arguments = arguments.iter().copied().cloned().collect();
-    let call = Call { function: function.into(), arguments, mode: EvalMode::Ansi.into(), host_id: 0 };
+    let call = Call { function: function.into(), arguments, mode: EvalMode::Ansi.into(), ..Call::default() };
     Expr { r#type: Some(field), kind: Some(expr::Kind::Call(call)) }
 }
 
@@ -112,6 +116,72 @@ fn a_constant_that_fails_leaves_every_row_pending() {
     assert_eq!(rows.columns[1].null_count(), 0);
     let results = Projection::compile(&[read], spark).unwrap().evaluate(&rows).unwrap();
     assert_eq!(results[0].as_primitive::<Int64Type>(), &Int64Array::from(vec![-1; 3]));
+}
+
+fn long_array() -> Field {
+    Field::nested("", TypeKind::Array, vec![of(TypeKind::Long)])
+}
+
+fn arrays_of(items: Vec<i64>, lengths: &[usize], is_valid: Option<Vec<bool>>) -> ArrayRef {
+    let items = Arc::new(Int64Array::from(items));
+    let offsets = OffsetBuffer::from_lengths(lengths.iter().copied());
+    Arc::new(ListArray::new(
+        child_field("element", items.data_type().clone()),
+        offsets,
+        items,
+        is_valid.map(Into::into),
+    ))
+}
+
+fn with_lambda(function: &str, field: Field, arguments: &[&Expr], body: Expr) -> Expr {
+    let mut whole = call(function, field, arguments);
+    if let Some(expr::Kind::Call(call)) = &mut whole.kind {
+        call.lambdas.push(body);
+    }
+    whole
+}
+
+#[test]
+fn an_element_under_a_null_array_does_not_fall_back() {
+    let (spark, item) = (Arc::new(Spark::default()), column(1, of(TypeKind::Long)));
+    let negated = call("negate", of(TypeKind::Long), &[&item]);
+    let all = with_lambda("transform", long_array(), &[&column(0, long_array())], negated);
+    let rows = batch(vec![arrays_of(vec![1, i64::MIN, 2], &[1, 1, 1], Some(vec![true, false, true]))]);
+    let results = Projection::compile(&[all], spark.clone()).unwrap().evaluate(&rows).unwrap();
+    assert_eq!(&results[0], &arrays_of(vec![-1, -2], &[1, 0, 1], Some(vec![true, false, true])));
+    assert_eq!(*spark.0.lock().unwrap(), []);
+}
+
+#[test]
+fn a_captured_pending_row_reaches_spark_only_through_an_element() {
+    let (spark, (_, quotient, rows)) = (Arc::new(Spark::default()), divisions());
+    let (read, mut rows) = lazily(&quotient, &rows, &spark);
+    // The lambda's columns are the call's arguments, so the lazy column moves behind the array.
+    rows.columns.insert(0, arrays_of(vec![5, 5], &[0, 1, 1], None));
+    let Some(expr::Kind::Lazy(lazy)) = read.kind else { panic!() };
+    let lazy = expr::Kind::Lazy(Box::new(LazyColumn { values: 1, marks: 2, ..*lazy }));
+    let arguments = [column(0, long_array()), column(1, of(TypeKind::Long)), column(2, of(TypeKind::Binary))];
+    let all =
+        with_lambda("transform", long_array(), &arguments.each_ref(), Expr { kind: Some(lazy), ..read });
+    let results = Projection::compile(&[all], spark.clone()).unwrap().evaluate(&rows).unwrap();
+    assert_eq!(&results[0], &arrays_of(vec![3, -1], &[0, 1, 1], None));
+    assert_eq!(*spark.0.lock().unwrap(), [Value::Integer(7)]);
+}
+
+#[test]
+fn a_lambda_takes_fewer_elements_at_a_time_if_they_make_too_much() {
+    let [array, item] = [column(0, long_array()), column(1, of(TypeKind::Long))];
+    let copies = call("make_array", long_array(), &[&item; 50]);
+    let sizes = Field::nested("", TypeKind::Array, vec![of(TypeKind::Int)]);
+    let all = with_lambda("transform", sizes, &[&array], call("size", of(TypeKind::Int), &[&copies]));
+    let mut projection = Projection::compile(&[all], Arc::new(Spark::default())).unwrap().within(100_000);
+    let mut sizes_for = |lengths: &[usize]| {
+        projection.evaluate(&batch(vec![arrays_of(vec![0; lengths.iter().sum()], lengths, None)]))
+    };
+    let results = sizes_for(&[3000, 7000]).unwrap();
+    assert_eq!(results[0].as_list::<i32>().values().as_primitive::<Int32Type>().values(), &[50; 10_000]);
+    assert_eq!(sizes_for(&[30_000, 1]).unwrap_err().kind(), firesteel_plan::FailureKind::OutOfMemory);
+    assert!(sizes_for(&[30_000]).is_ok());
 }
 
 #[test]

@@ -102,7 +102,7 @@ pub fn cannot_fail(expr: &Expr) -> bool {
         Some(expr::Kind::Column(_) | expr::Kind::Literal(_)) => true,
         Some(expr::Kind::Call(call)) => {
             scalar(&call.function).is_some_and(|entry| !entry.facts.can_fail)
-                && call.arguments.iter().all(cannot_fail)
+                && call.arguments.iter().chain(&call.lambdas).all(cannot_fail)
         }
         Some(expr::Kind::Lazy(_)) | None => false,
     }

@@ -131,12 +131,25 @@ def compute_in_spark(w: Writer, frame: Frame) -> Frame:
     choices = (
         f"{digest} % 20",
         f"if({_condition(w, frame)}, bigint(levenshtein(string({x}), string({y}))), {digest} % 5)",
-        f"aggregate(array({x}, {y}), 0L, (total, item) -> total + coalesce(item, {y}, 1) % 7)",
+        f"aggregate(array({x}, {y}), 0L, (total, item) -> total + crc32(string(coalesce(item, {y}, 1))) % 7)",
         f"bigint(length(sha1(string({digest}))) + {digest} % 3)",
         f"bigint(reflect('java.lang.Long', 'signum', coalesce({x}, 0L)))",
     )
     # `reflect` is not deterministic, and Spark refuses such a column in some places.
     return w.with_long(frame, w.rng.choice(choices[: 4 if w.depth else 5]))
+
+
+@step(2)
+def compute_with_lambdas(w: Writer, frame: Frame) -> Frame:
+    x, y = w.long(frame), w.long(frame)
+    items = f"filter(array({x}, {y}, 3L), (item, place) -> place > 1 OR {_condition(w, frame)})"
+    choices = (
+        f"aggregate({items}, 0L, (total, item) -> total + coalesce(item, {y}, 1) % 7)",
+        f"aggregate({items}, {y}, (total, item) -> greatest(total, item) % 11, total -> -total)",
+        f"if(exists({items}, item -> item > {y}), {x}, 1)",
+        f"transform({items}, item -> if(item = 3, {x}, item))[0]",
+    )
+    return w.with_long(frame, w.rng.choice(choices))
 
 
 @step(1.5)

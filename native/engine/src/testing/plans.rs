@@ -57,6 +57,6 @@ pub fn add(left: Expr, right: Expr) -> Expr {
 }
 
 fn call(function: &str, arguments: Vec<Expr>, result: TypeKind) -> Expr {
-    let call = Call { function: function.into(), arguments, mode: EvalMode::Ansi.into(), host_id: 0 };
+    let call = Call { function: function.into(), arguments, mode: EvalMode::Ansi.into(), ..Call::default() };
     typed(expr::Kind::Call(call), result)
 }

@@ -1,7 +1,11 @@
 //! Functions of doubles that give the same bits on every JVM: those that IEEE 754 defines exactly, and
-//! those that Spark takes from `StrictMath`, which is bound to the algorithms of fdlibm.
+//! those that Spark takes from `StrictMath`, which is bound to the algorithms of fdlibm. `Math` does the same for
+//! some more, which the planner checks.
 
-use crate::kernel::Function;
+use firesteel_plan::Result;
+
+use super::fdlibm::{self, ln, log1p, log10};
+use crate::kernel::{Arguments, Function, Output};
 use crate::loops;
 use crate::registry::Scalar;
 use crate::rows::Row;
@@ -12,11 +16,27 @@ pub const FUNCTIONS: &[Scalar] = &[
     Scalar::infallible("sign", |_| Ok(unary(|value| if value == 0.0 { value } else { value.signum() }))),
     Scalar::infallible("exp", |_| Ok(unary(libm::exp))),
     Scalar::infallible("expm1", |_| Ok(unary(libm::expm1))),
-    Scalar::infallible("ln", |_| Ok(logarithm(ln))),
-    Scalar::infallible("log2", |_| Ok(logarithm(|value| ln(value) / ln(2.0)))),
-    Scalar::infallible("log10", |_| Ok(logarithm(log10))),
+    Scalar::infallible("ln", |_| Ok(logarithm(0.0, ln))),
+    Scalar::infallible("log2", |_| Ok(logarithm(0.0, |value| ln(value) / ln(2.0)))),
+    Scalar::infallible("log10", |_| Ok(logarithm(0.0, log10))),
     Scalar::infallible("log", |_| Ok(binary(log))),
     Scalar::infallible("pow", |_| Ok(binary(pow))).with_fallback(),
+    Scalar::infallible("log1p", |_| Ok(logarithm(-1.0, log1p))),
+    Scalar::infallible("asin", |_| Ok(unary(libm::asin))),
+    Scalar::infallible("acos", |_| Ok(unary(libm::acos))),
+    Scalar::infallible("atan", |_| Ok(unary(libm::atan))),
+    Scalar::infallible("atan2", |_| Ok(binary(atan2))).with_fallback(),
+    Scalar::infallible("sinh", |_| Ok(unary(fdlibm::sinh))),
+    Scalar::infallible("cosh", |_| Ok(unary(fdlibm::cosh))),
+    Scalar::infallible("tanh", |_| Ok(unary(fdlibm::tanh))),
+    Scalar::infallible("atanh", |_| Ok(unary(atanh))),
+    Scalar::infallible("cbrt", |_| Ok(Function::strict(cbrt))).with_fallback(),
+    Scalar::infallible("hypot", |_| Ok(binary(|one, other| Row::or_fallback(fdlibm::hypot(one, other)))))
+        .with_fallback(),
+    Scalar::infallible("degrees", |_| Ok(unary(f64::to_degrees))),
+    Scalar::infallible("radians", |_| Ok(unary(f64::to_radians))),
+    Scalar::infallible("factorial", |_| Ok(Function::strict(factorial))),
+    Scalar::infallible("width_bucket", |_| Ok(Function::strict(width_bucket))),
 ];
 
 fn log(base: f64, value: f64) -> Row<f64> {
@@ -26,6 +46,58 @@ fn log(base: f64, value: f64) -> Row<f64> {
 /// Java and C differ on powers of 1, and JDKs differ on huge exponents.
 fn pow(base: f64, exponent: f64) -> Row<f64> {
     if exponent.abs() < 2e9 { Row::Value(libm::pow(base, exponent)) } else { Row::Fallback }
+}
+
+/// Spark turns -0.0 into 0.0. The `libm` crate rounds otherwise than fdlibm just left of the vertical.
+fn atan2(y: f64, x: f64) -> Row<f64> {
+    let is_steep = x < 0.0 && y.is_finite() && y.abs() > x * -5e17;
+    if is_steep { Row::Fallback } else { Row::Value(libm::atan2(y + 0.0, x + 0.0)) }
+}
+
+fn atanh(value: f64) -> f64 {
+    if value.abs() < 1.0 {
+        0.5 * (log1p(value) - log1p(-value))
+    } else if value.abs() == 1.0 {
+        value * f64::INFINITY
+    } else {
+        f64::NAN
+    }
+}
+
+fn cbrt(args: &Arguments) -> Result<Output> {
+    let values = args.values[0].numbers()?;
+    args.each_row(|row| Row::or_fallback(fdlibm::cbrt(values.get(row))).map(canonical))
+}
+
+fn factorial(args: &Arguments) -> Result<Output> {
+    let counts = args.values[0].numbers::<i32>()?;
+    args.each_row(|row| match counts.get(row) {
+        count @ 0..=20 => Row::Value((1..=i64::from(count)).product::<i64>()),
+        _ => Row::Null,
+    })
+}
+
+/// Buckets count from 1 at the first bound, which may be the greater one.
+fn width_bucket(args: &Arguments) -> Result<Output> {
+    let real = |position: usize| args.values[position].numbers::<f64>();
+    let (reals, counts) = ([real(0)?, real(1)?, real(2)?], args.values[3].numbers::<i64>()?);
+    args.each_row(|row| {
+        let ([value, from, to], count) = (reals.map(|real| real.get(row)), counts.get(row));
+        if !(1..i64::MAX).contains(&count)
+            || value.is_nan()
+            || from == to
+            || !from.is_finite()
+            || !to.is_finite()
+        {
+            return Row::Null;
+        }
+        let [value, from, to] = if from < to { [value, from, to] } else { [-value, -from, -to] };
+        Row::Value(match value {
+            _ if value < from => 0,
+            _ if value >= to => count + 1,
+            _ => ((count as f64 * (value - from) / (to - from)) as i64).wrapping_add(1),
+        })
+    })
 }
 
 /// The sign of a NaN that an instruction makes depends on the CPU.
@@ -46,70 +118,11 @@ fn binary(f: fn(f64, f64) -> Row<f64>) -> Function {
     })
 }
 
-fn logarithm(f: fn(f64) -> f64) -> Function {
+/// NULL up to the `asymptote`.
+fn logarithm(asymptote: f64, f: fn(f64) -> f64) -> Function {
     Function::strict(move |args| {
         let values = args.values[0].numbers::<f64>()?.values;
-        let undefined = loops::test(values, |value| value <= 0.0);
+        let undefined = loops::test(values, |value| value <= asymptote);
         args.output(loops::map(values, |value| canonical(f(value))))?.nulling(Some(undefined))
     })
-}
-
-/// The mantissa's 52 bits and the exponent of a positive, finite value.
-fn split(value: f64) -> (u64, i32) {
-    let (bits, bias) = match value.is_normal() {
-        true => (value.to_bits(), 1023),
-        false => ((value * (1_u64 << 54) as f64).to_bits(), 1023 + 54),
-    };
-    (bits & ((1 << 52) - 1), (bits >> 52) as i32 - bias)
-}
-
-/// From 1 up to 2, or half of that.
-fn with_mantissa(mantissa: u64, is_halved: bool) -> f64 {
-    f64::from_bits(mantissa | (1023 - u64::from(is_halved)) << 52)
-}
-
-/// The `libm` crate evaluates logarithms in another order than fdlibm, and so differs in the last bit.
-fn ln(value: f64) -> f64 {
-    const LN_2: [f64; 2] = [f64::from_bits(0x3FE6_2E42_FEE0_0000), f64::from_bits(0x3DEA_39EF_3579_3C76)];
-    const SERIES: [u64; 7] = [
-        0x3FE5_5555_5555_5593,
-        0x3FD9_9999_9997_FA04,
-        0x3FD2_4924_9422_9359,
-        0x3FCC_71C5_1D8E_78AF,
-        0x3FC7_4664_96CB_03DE,
-        0x3FC3_9A09_D078_C69F,
-        0x3FC2_F112_DF3E_5244,
-    ];
-    if !value.is_finite() {
-        return value;
-    }
-    let (mantissa, exponent) = split(value);
-    let top = (mantissa >> 32) as u32;
-    let exceeds_root_2 = top >= 0x6_A09C;
-    let excess = with_mantissa(mantissa, exceeds_root_2) - 1.0;
-    let [high, low] = LN_2.map(|part| part * f64::from(exponent + i32::from(exceeds_root_2)));
-    if (top + 2) & 0xF_FFFF < 3 {
-        return high - ((excess * excess * (0.5 - excess * (1.0 / 3.0)) - low) - excess);
-    }
-    let [c1, c2, c3, c4, c5, c6, c7] = SERIES.map(f64::from_bits);
-    let ratio = excess / (2.0 + excess);
-    let (square, fourth) = (ratio * ratio, (ratio * ratio) * (ratio * ratio));
-    let tail = square * (c1 + fourth * (c3 + fourth * (c5 + fourth * c7)))
-        + fourth * (c2 + fourth * (c4 + fourth * c6));
-    if (0x6_147A..=0x6_B851).contains(&top) {
-        let half_square = 0.5 * excess * excess;
-        high - ((half_square - (ratio * (half_square + tail) + low)) - excess)
-    } else {
-        high - ((ratio * (excess - tail) - low) - excess)
-    }
-}
-
-fn log10(value: f64) -> f64 {
-    const LOG10_2: [f64; 2] = [f64::from_bits(0x3FD3_4413_509F_6000), f64::from_bits(0x3D59_FEF3_11F1_2B36)];
-    if !value.is_finite() {
-        return value;
-    }
-    let (mantissa, exponent) = split(value);
-    let [high, low] = LOG10_2.map(|part| part * f64::from(exponent + i32::from(exponent < 0)));
-    (low + std::f64::consts::LOG10_E * ln(with_mantissa(mantissa, exponent < 0))) + high
 }

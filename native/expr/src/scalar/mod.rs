@@ -9,15 +9,18 @@ mod compare;
 mod conditional;
 mod decimal;
 pub(crate) mod digits;
+mod fdlibm;
 mod floats;
 pub(crate) mod hashing;
 mod in_spark;
 mod item_search;
+mod lambdas;
 mod logic;
 mod maths;
 mod membership;
 mod nested;
 mod numbers;
+mod radix;
 mod rounding;
 mod strings;
 mod time;
@@ -46,17 +49,21 @@ pub const FAMILIES: &[&[Scalar]] = &[
     floats::FUNCTIONS,
     hashing::FUNCTIONS,
     in_spark::FUNCTIONS,
+    lambdas::FUNCTIONS,
     logic::FUNCTIONS,
     maths::FUNCTIONS,
     membership::FUNCTIONS,
     nested::FUNCTIONS,
+    radix::FUNCTIONS,
     rounding::FUNCTIONS,
     strings::grow::FUNCTIONS,
     strings::like::FUNCTIONS,
     strings::search::FUNCTIONS,
     strings::slice::FUNCTIONS,
     time::dates::FUNCTIONS,
+    time::intervals::FUNCTIONS,
     time::pattern::FUNCTIONS,
     time::timestamps::FUNCTIONS,
+    time::units::FUNCTIONS,
     vectors::FUNCTIONS,
 ];

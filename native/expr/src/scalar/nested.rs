@@ -51,7 +51,7 @@ pub fn reader(kernel: impl FnMut(&Arguments) -> Result<Output> + Send + 'static)
 
 /// An argument's arrays, or its maps as arrays of entries.
 pub struct Collections<'a> {
-    entries: Entries<'a>,
+    pub entries: Entries<'a>,
     offsets: &'a OffsetBuffer<i32>,
     pub items: ArrayRef,
 }

@@ -64,7 +64,14 @@ impl PartCast {
             return Ok(new_null_array(data_type, rows).into());
         }
         let (values, nulls) = ([Value::column(Arc::clone(part))], part.nulls());
-        let args = Arguments { values: &values, rows, wanted: nulls.cloned(), data_type, room };
+        let args = Arguments {
+            values: &values,
+            rows,
+            wanted: nulls.cloned(),
+            data_type,
+            room,
+            is_speculative: false,
+        };
         let Output { array, fallback } = (function.kernel)(&args)?;
         let array = with_nulls(Value::column(array).widen(data_type).array, nulls)?;
         let fallback = fallback.map(|rows| nulls.map_or_else(|| rows.clone(), |nulls| nulls.inner() & &rows));

@@ -3,9 +3,11 @@
 pub mod calendar;
 pub mod dates;
 pub mod format;
+pub mod intervals;
 pub mod parse;
 pub mod pattern;
 pub mod timestamps;
+pub mod units;
 pub mod zone;
 
 use firesteel_plan::Result;

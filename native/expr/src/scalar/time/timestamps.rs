@@ -18,6 +18,11 @@ pub const FUNCTIONS: &[Scalar] = &[
     Scalar::fallible("second_with_fraction", |call| clock(call, |time| time % MINUTE)),
     Scalar::fallible("from_utc", |call| Ok(zoned(Zone::from_argument(call, 2)?, 0, Zone::local))),
     Scalar::fallible("to_utc", |call| Ok(zoned(Zone::from_argument(call, 2)?, 0, Zone::instant))),
+    Scalar::fallible("convert_zone", |call| {
+        let (source, target) = (Zone::from_argument(call, 3)?, Zone::from_argument(call, 4)?);
+        Ok(of_one(2, move |local| target.local(source.instant(local)?)))
+    }),
+    Scalar::fallible("make_timestamp", make_timestamp),
     Scalar::infallible("micros_to_units", |call| {
         let unit = micros_per_unit(call)?;
         Ok(of_one(0, move |micros| Some(micros.div_euclid(unit))))
@@ -26,7 +31,6 @@ pub const FUNCTIONS: &[Scalar] = &[
         let unit = micros_per_unit(call)?;
         Ok(of_one(0, move |units| units.checked_mul(unit)))
     }),
-    Scalar::infallible("interval_days", |_| Ok(of_one(0, |micros| Some((micros / DAY) as i32)))),
     Scalar::fallible("unix_time_of_date", |call| {
         Ok(zoned(Zone::from_argument(call, 2)?, 0, |zone, days| Some(zone.start_of_day(days)? / SECOND)))
     }),
@@ -50,7 +54,7 @@ fn micros_per_unit(call: &Signature) -> Result<i64> {
     call.integer(1).filter(|&micros| micros > 0).ok_or_else(|| call.unsupported())
 }
 
-fn of_one<T: Native>(position: usize, f: impl Fn(i64) -> Option<T> + Send + 'static) -> Function {
+pub fn of_one<T: Native>(position: usize, f: impl Fn(i64) -> Option<T> + Send + 'static) -> Function {
     Function::strict(move |args| {
         let values = longs(&args.values[position])?;
         args.each_row(|row| Row::or_fallback(f(values[row])))
@@ -61,7 +65,10 @@ fn zoned(zone: Zone, position: usize, f: impl Fn(&Zone, i64) -> Option<i64> + Se
     of_one(position, move |value| f(&zone, value))
 }
 
-fn zoned_pair<T: Native>(zone: Zone, f: impl Fn(&Zone, i64, i64) -> Option<T> + Send + 'static) -> Function {
+pub fn zoned_pair<T: Native>(
+    zone: Zone,
+    f: impl Fn(&Zone, i64, i64) -> Option<T> + Send + 'static,
+) -> Function {
     Function::strict(move |args| of_two(args, |left, right| f(&zone, left, right)))
 }
 
@@ -69,6 +76,30 @@ fn zoned_pair<T: Native>(zone: Zone, f: impl Fn(&Zone, i64, i64) -> Option<T> + 
 fn clock<T: Native>(call: &Signature, f: impl Fn(i64) -> T + Send + 'static) -> Result<Function> {
     let zone = Zone::from_argument(call, 1)?;
     Ok(of_one(0, move |instant| Some(f(zone.local(instant)?.rem_euclid(DAY)))))
+}
+
+/// Of a year, a month, a day, an hour, a minute and microseconds. The zone is the last argument.
+fn make_timestamp(call: &Signature) -> Result<Function> {
+    let (mode, zone) = (call.mode, Zone::from_argument(call, call.arguments.len().saturating_sub(1))?);
+    Ok(Function::strict(move |args| {
+        let part = |position: usize| args.values[position].numbers::<i32>();
+        let (parts, micros) =
+            ([part(0)?, part(1)?, part(2)?, part(3)?, part(4)?], args.values[5].numbers::<i64>()?);
+        args.each_row(|row| {
+            let [year, month, day, hour, minute] = parts.map(|part| i64::from(part.get(row)));
+            // A whole 60th second starts the next minute.
+            if year.abs() > 200_000 || !(0..=MINUTE).contains(&micros.get(row)) {
+                return Row::Fallback;
+            }
+            let is_time = (0..24).contains(&hour) && (0..60).contains(&minute);
+            Row::or_fail(Date { year, month, day }.checked_days().filter(|_| is_time), mode).and_then(
+                |days| {
+                    let local = i64::from(days) * DAY + hour * HOUR + minute * MINUTE + micros.get(row);
+                    Row::or_fallback(zone.instant(local))
+                },
+            )
+        })
+    }))
 }
 
 /// Spark's versions round a negative fraction in different directions.

@@ -46,7 +46,7 @@ impl Zone {
     }
 
     #[inline]
-    fn offset_at(&self, instant: i64) -> i64 {
+    pub fn offset_at(&self, instant: i64) -> i64 {
         let instant = self.folded(instant);
         self.offsets[self.changes.partition_point(|&change| change <= instant)]
     }

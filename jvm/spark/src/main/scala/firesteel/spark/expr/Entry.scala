@@ -4,7 +4,7 @@ import scala.collection.mutable
 
 import firesteel.plan.{EvalMode => Mode}
 import firesteel.spark.common.Obstacles.firstOf
-import org.apache.spark.sql.catalyst.expressions.{Expression, Literal}
+import org.apache.spark.sql.catalyst.expressions.{Expression, HigherOrderFunction, Literal}
 
 /** What a Spark expression becomes. */
 private[spark] sealed trait Translation
@@ -18,6 +18,9 @@ private[spark] final case class Native(function: String, options: Options) exten
 /** A call on other `arguments` than the children, in which no row can fall back. */
 private[spark] final case class NativeOn(function: String, arguments: Seq[Expression])
     extends Translation
+
+/** A call of the native `function` with lambdas, which may leave whole rows to Spark. */
+private[spark] final case class WithLambdas(function: String, call: LambdaCall) extends Translation
 
 /** Another expression with the same type, values and errors. */
 private[spark] final case class SameAs(expression: Expression) extends Translation
@@ -85,6 +88,14 @@ private[spark] final class EntryBuilder[E <: Expression](
   def callsOn(function: String)(arguments: PartialFunction[E, Seq[Expression]]): EntryBuilder[E] = {
     functions += NativeFunction(function, allowsFallback = false)
     add(e => arguments.lift(e).map(NativeOn(function, _)))
+  }
+
+  /** A call of a higher-order function, whose lambdas native code evaluates too. */
+  def withLambdas(function: String, applies: E => Boolean = _ => true): EntryBuilder[E] = {
+    functions += NativeFunction(function, allowsFallback = true)
+    add(Some(_).filter(applies).collect { case call: HigherOrderFunction =>
+      WithLambdas(function, new LambdaCall(call))
+    })
   }
 
   def sameAs(other: PartialFunction[E, Expression]): EntryBuilder[E] =

@@ -60,6 +60,8 @@ final class ExprEncoder {
         // Some expressions insist on a constant argument.
         val id = idOf(onChildren(node, keep = _.isInstanceOf[Literal]))
         call(node, function, all(node.children ++ options.literals), options.mode, id)
+      case Part.Kernel(node, _, WithLambdas(function, lambdas)) =>
+        withLambdas(node, function, lambdas, input, levels)
       case Part.InSpark(node, _) =>
         def computedAhead(part: Expression) =
           if ((part eq node) || levels <= 2) None else input.sharedForm(part)
@@ -67,6 +69,36 @@ final class ExprEncoder {
           onColumns(Seq(node), input, sharesSubexpressions = false, computedAhead)
         call(node, ExprEncoder.InSpark.name, all(arguments), hostId = idOf(bound))
     }
+  }
+
+  /** A lazy column is captured as it is stored, so that only elements that reach it compute it. */
+  private def withLambdas(
+      node: Expression,
+      function: String,
+      higherOrder: LambdaCall,
+      input: Columns,
+      levels: Int
+  ): Expr = {
+    val captures = higherOrder.captures.map {
+      case column: Attribute => input.attributes(input.positionOf(column))
+      case other             => other
+    }
+    val marks = captures.collect {
+      case column: Attribute if input.isLazy(column) => input.marks(column.exprId).column
+    }
+    val arguments = higherOrder.arguments.map(encode(_, input, levels - 1)) ++
+      (captures ++ marks).map(leaf(_, Columns(input.attributes)))
+    val columns = (higherOrder.arguments.map(LambdaCall.placeholder) ++ captures ++ marks).map {
+      case column: Attribute => column
+      case other             => LambdaCall.placeholder(other)
+    }
+    val bodies = higherOrder.lambdas.map { lambda =>
+      val scope = Columns(columns ++ lambda.parameters, input.marks)
+      encode(higherOrder.bind(lambda.body)(columns), scope, levels - 1)
+    }
+    // Spark would have to be given a lazy column's value, even if no element needs it.
+    val id = if (marks.isEmpty) idOf(higherOrder.inSpark(columns)) else ExprEncoder.NoHostId
+    call(node, function, arguments, hostId = id, lambdas = bodies)
   }
 
   private def typed(node: Expression): Expr.Builder =
@@ -90,9 +122,11 @@ final class ExprEncoder {
       function: String,
       arguments: Seq[Expr],
       mode: Mode = Mode.EVAL_MODE_LEGACY,
-      hostId: Int = ExprEncoder.NoHostId
+      hostId: Int = ExprEncoder.NoHostId,
+      lambdas: Seq[Expr] = Nil
   ): Expr = {
     val builder = Call.newBuilder.setFunction(function).setMode(mode).setHostId(hostId)
+    lambdas.foreach(builder.addLambdas(_))
     typed(node).setCall(arguments.foldLeft(builder)(_.addArguments(_))).build
   }
 

@@ -24,6 +24,7 @@ object Expressions {
     Times,
     Nested,
     Collections,
+    Lambdas,
     Vectors,
     FinalValues,
     Hashing
@@ -62,7 +63,7 @@ object Expressions {
       found += own
       own match {
         case Part.Kernel(_, _, SameAs(other)) => visit(other, levels)
-        case kernel: Part.Kernel              => kernel.arguments.foreach(visit(_, levels - 1))
+        case kernel: Part.Kernel              => kernel.inputs.foreach(visit(_, levels - 1))
         case _                                =>
       }
     }
@@ -82,7 +83,7 @@ object Expressions {
       translate(node) match {
         case Left(reason) => Part.InSpark(node, reason)
         case Right(kernel) =>
-          val types = (node +: kernel.arguments).map(_.dataType)
+          val types = (node +: kernel.inputs).map(_.dataType)
           val reason = node match {
             case _: IsNull | _: IsNotNull => firstOf(types)(unknownType)
             case _                        => firstOf(types)(opaqueType)
@@ -127,9 +128,12 @@ private[expr] object Part {
   final case class Leaf(node: Expression) extends Part
 
   final case class Kernel(node: Expression, entry: Entry, translation: Translation) extends Part {
-    def arguments: Seq[Expression] = translation match {
+
+    /** Its arguments, and the bodies of its lambdas. */
+    def inputs: Seq[Expression] = translation match {
       case _: Native              => node.children
       case NativeOn(_, arguments) => arguments
+      case WithLambdas(_, call)   => call.arguments ++ call.captures ++ call.lambdas.map(_.body)
       case SameAs(other)          => Seq(other)
     }
   }

@@ -22,6 +22,7 @@ object Failures {
     // These compute nothing.
     case _: Attribute | _: Literal | _: ScalarSubquery    => false
     case _: Alias | _: SortOrder | _: AggregateExpression => false
+    case _: LambdaFunction | _: NamedLambdaVariable       => false
     case _: WindowExpression | _: WindowSpecDefinition    => false
     case _: WindowFrame | _: SpecialFrameBoundary         => false
     // These only count rows, or pick the value of one.

@@ -20,6 +20,9 @@ private[expr] object Times extends Family("Dates and timestamps") {
   fallible[WeekDay]("weekday").always("weekday")
   fallible[WeekOfYear]("weekofyear").always("week_of_year")
   fallible[YearOfWeek]("extract(YEAROFWEEK)").always("year_of_week")
+  // Spark 4.0 added these.
+  fallibleByName("DayName", "dayname", "").always("day_name")
+  fallibleByName("MonthName", "monthname", "").always("month_name")
   fallible[Hour]("hour").calls("hour") { case e => zoneOf(e) }
   fallible[Minute]("minute").calls("minute") { case e => zoneOf(e) }
   fallible[Second]("second").calls("second") { case e => zoneOf(e) }
@@ -32,7 +35,6 @@ private[expr] object Times extends Family("Dates and timestamps") {
   infallible[DateDiff]("datediff").always("date_sub")
   fallible[AddMonths]("add_months").always("add_months")
   fallible[DateAddYMInterval]("date + year-month interval").always("add_months")
-  assumedFallible[ExtractANSIIntervalDays]("extract(DAY FROM interval)").always("interval_days")
   fallible[LastDay]("last_day").always("last_day")
   fallible[NextDay]("next_day", "with a constant day").calls("next_day") {
     case NextDay(_, Weekday(day), _) => literals(Literal(day))
@@ -51,13 +53,52 @@ private[expr] object Times extends Family("Dates and timestamps") {
     fallibleByName(name, "timestamp + day-time interval", "without legacy intervals")
       .calls("timestamp_add") {
         case e: TimeZoneAwareExpression
-            if Seq(TimestampType, TimestampNTZType).contains(e.dataType) &&
-              e.children(1).dataType.isInstanceOf[DayTimeIntervalType] =>
+            if isTimestamp(e) && e.children(1).dataType.isInstanceOf[DayTimeIntervalType] =>
           zoneOf(e)
       }
   fallible[MonthsBetween]("months_between", "with constant rounding").calls("months_between") {
     case e if e.roundOff.isInstanceOf[Literal] => zoneOf(e)
   }
+
+  fallible[TimestampAdd]("timestampadd, dateadd").calls("add_units") {
+    case e if isTimestamp(e.timestamp) && isUnit(e.unit) => unitAndZone(e.unit, e, e.timestamp)
+  }
+  fallible[TimestampDiff]("timestampdiff, datediff(unit, start, end)").calls("count_units") {
+    case e
+        if e.children
+          .forall(isTimestamp) && isUnit(e.unit) && !e.unit.equalsIgnoreCase("DAYOFYEAR") =>
+      unitAndZone(e.unit, e, e.endTimestamp)
+  }
+  fallible[MakeTimestamp](
+    "make_timestamp, make_timestamp_ltz, make_timestamp_ntz",
+    "of numbers, with a constant zone"
+  )
+    .calls("make_timestamp") {
+      case e if takesMicros(e, e.sec) && e.timezone.isEmpty =>
+        ansiIf(e.failOnError).copy(literals = Seq(Zones.rules(e, e.dataType)))
+      case e
+          if takesMicros(e, e.sec) && e.dataType == TimestampType && e.timezone.exists(
+            Zone.matches
+          ) =>
+        ansiIf(e.failOnError).copy(literals = e.timezone.flatMap(Zone.unapply).toList)
+    }
+
+  assumedFallible[ExtractANSIIntervalYears]("extract(YEAR FROM interval)").always("interval_years")
+  assumedFallible[ExtractANSIIntervalMonths]("extract(MONTH FROM interval)").always(
+    "interval_months"
+  )
+  assumedFallible[ExtractANSIIntervalDays]("extract(DAY FROM interval)").always("interval_days")
+  assumedFallible[ExtractANSIIntervalHours]("extract(HOUR FROM interval)").always("interval_hours")
+  assumedFallible[ExtractANSIIntervalMinutes]("extract(MINUTE FROM interval)").always(
+    "interval_minutes"
+  )
+  assumedFallible[ExtractANSIIntervalSeconds]("extract(SECOND FROM interval)").always(
+    "interval_seconds"
+  )
+  fallible[MakeYMInterval]("make_ym_interval").always("make_year_month_interval")
+  fallible[MakeDTInterval]("make_dt_interval").callsIf("make_day_time_interval")(e =>
+    countsMicros(e.secs)
+  )
 
   fallible[TruncDate]("trunc", "with a constant unit").calls("trunc_date") {
     case TruncDate(_, Period(unit)) => literals(unit)
@@ -73,6 +114,14 @@ private[expr] object Times extends Family("Dates and timestamps") {
     case ToUTCTimestamp(_, Zone(rules)) => literals(rules)
   }
 
+  fallible[ConvertTimezone]("convert_timezone", "with constant zones").calls("convert_zone") {
+    case ConvertTimezone(Zone(source), Zone(target), local) if isTimestamp(local) =>
+      literals(source, target)
+  }
+
+  infallible[PreciseTimestampConversion]("window, window_time").callsOn("reinterpret") {
+    case e if Seq(e, e.child).forall(it => it.dataType == LongType || isTimestamp(it)) => e.children
+  }
   assumedFallible[UnixDate]("unix_date").always("reinterpret")
   assumedFallible[DateFromUnixDate]("date_from_unix_date").always("reinterpret")
   assumedFallible[UnixMicros]("unix_micros").always("reinterpret")
@@ -91,8 +140,10 @@ private[expr] object Times extends Family("Dates and timestamps") {
       literals(Literal(MICROS_PER_SECOND))
   }
 
-  private def writable = "with a constant pattern of the letters y, M, d, E, H, m, s and S"
-  private def readable = "with a constant pattern of yyyy, MM, dd and perhaps HH, mm and ss"
+  private def writable =
+    "with a constant pattern of the letters y, M, d, E, a, h, H, m, s, S, X, x and Z"
+  private def readable =
+    "with a constant pattern of yyyy, MM, dd and perhaps HH, mm, ss, a fraction and a last offset"
 
   fallible[DateFormatClass]("date_format", writable).calls("format_timestamp") {
     case e @ DateFormatClass(_, Writable(_), _) => literals(Zones.rules(e.zoneId), Literal(1L))
@@ -110,12 +161,37 @@ private[expr] object Times extends Family("Dates and timestamps") {
       unit == MICROS_PER_SECOND && e.left.dataType == dataType && Text.matches(e.right)
     entry
       .calls("parse_timestamp") {
-        case e if e.left.dataType == StringType && Readable.matches(e.right) =>
+        case e if e.left.dataType == StringType && isReadable(e) =>
           literals(Zones.rules(e, e.dataType), Literal(unit))
       }
       .calls("unix_time_of_date") { case e if countsSecondsOf(e, DateType) => zoneOf(e) }
       .callsIf("unix_time")(countsSecondsOf(_, TimestampType))
   }
+
+  /** A timestamp without a zone takes no offset. */
+  private def isReadable(e: ToTimestamp): Boolean =
+    Readable.unapply(e.right).exists(hasOffset => !hasOffset || e.dataType != TimestampNTZType)
+
+  private def isTimestamp(e: Expression): Boolean =
+    e.dataType == TimestampType || e.dataType == TimestampNTZType
+
+  private def countsMicros(seconds: Expression): Boolean = seconds.dataType match {
+    case decimal: DecimalType => decimal.scale == 6 && decimal.precision <= Decimal.MAX_LONG_DIGITS
+    case _                    => false
+  }
+
+  private def takesMicros(e: Expression, seconds: Expression): Boolean =
+    isTimestamp(e) && countsMicros(seconds)
+
+  private def isUnit(name: String): Boolean =
+    name.matches("(?i)(MICRO|MILLI)?SECOND|MINUTE|HOUR|DAY(OFYEAR)?|WEEK|MONTH|QUARTER|YEAR")
+
+  private def unitAndZone(
+      unit: String,
+      e: TimeZoneAwareExpression,
+      timestamp: Expression
+  ): Options =
+    literals(Literal(unit.toUpperCase(Locale.ROOT)), Zones.rules(e, timestamp.dataType))
 
   private def zoneOf(e: TimeZoneAwareExpression): Options =
     literals(Zones.rules(e, e.children.head.dataType))
@@ -156,21 +232,10 @@ private[expr] object Times extends Family("Dates and timestamps") {
       .map(all => Literal(all.head))
   )
 
-  private lazy val Writable = patterns("yyyy|yy|M{1,4}|dd?|E{1,4}|HH?|mm?|ss?|S{1,6}", _ => true)
+  private lazy val Writable = new Constant(Some(_).filter(TimePatterns.isWritable))
 
-  private lazy val Readable = patterns(
-    "yyyy|MM|dd|HH|mm|ss",
-    fields =>
-      (3 to 6).exists(n =>
-        fields.sorted == Seq("yyyy", "MM", "dd", "HH", "mm", "ss").take(n).sorted
-      )
+  /** Gives whether the pattern has an offset. */
+  private lazy val Readable = new Constant(
+    Some(_).filter(TimePatterns.isReadable).map(TimePatterns.hasOffset)
   )
-
-  /** Matches patterns of separators and of runs of one letter that match `field`. */
-  private def patterns(field: String, accepts: Seq[String] => Boolean) = new Constant(pattern => {
-    val runs = """'T'(?!')|([a-zA-Z])\1*|(?s:.)""".r.findAllIn(pattern).toList
-    val fields = runs.filterNot(_.matches("'T'|[-/:., _]"))
-    val isKnown = fields.nonEmpty && fields.forall(_.matches(field)) && accepts(fields)
-    Some(pattern).filter(_ => isKnown && Zones.hasModernFormatters)
-  })
 }
