@@ -86,6 +86,28 @@ def test_aggregates_over_rows_have_sparks_bits(spark, frame):
     check(spark, over(AGGREGATES + picks, f"PARTITION BY g ORDER BY o, id ROWS BETWEEN {frame}"))
 
 
+def test_moments_of_a_constant_over_wide_frames(spark):
+    functions = ["stddev(0.9D + 0 * id)", "skewness(0.9D + 0 * id)", "var_pop(1e200D + 0 * id)"]
+    functions += ["corr(0.9D + 0 * id, id)", "kurtosis(0.1D + 0 * id)"]
+    check(spark, over(functions, "ORDER BY int(id / 7) RANGE BETWEEN 50 PRECEDING AND 50 FOLLOWING"))
+
+
+@pytest.mark.every_line
+@pytest.mark.parametrize("window", ["ORDER BY id", "PARTITION BY g ORDER BY int(id / 9)"])
+def test_running_sets_keep_the_order_of_sparks_table(spark, window):
+    functions = ["mode(id * 3 % 40)", "mode(s)", "collect_set(v % 90)", "collect_set(string(id % 70))"]
+    check(spark, over(functions, window))
+
+
+@pytest.mark.parametrize("ansi", ["true", "false"])
+def test_decimal_sum_comes_back_from_beyond_128_bits(spark, ansi):
+    value = "CAST(if(id < 2, '9e37', '-9e37') AS DECIMAL(38, 0))"
+    rows = f"(SELECT id, {value} big FROM range(0, 4, 1, 1))"
+    with conf(spark, {ANSI: ansi}):
+        check(spark, f"SELECT sum(big) OVER (), try_sum(big) OVER () FROM {rows}", native="Window")
+        check(spark, f"SELECT sum(big) FROM {rows}", native="Aggregate")
+
+
 def test_wide_frames(spark):
     functions = [
         "count(s)",

@@ -76,6 +76,8 @@ struct Total<T> {
     sum: T,
     count: i64,
     has_overflowed: bool,
+    /// How often `sum` has wrapped upwards, less downwards, where later values may bring it back.
+    carries: i32,
 }
 
 trait Summand: ArrowNativeType {
@@ -180,14 +182,23 @@ impl Summand for i128 {
         selected: Option<&BooleanBuffer>,
     ) -> Result<()> {
         let totals = &mut sums.totals;
-        if !matches!(array.data_type(), DataType::Decimal64(..)) {
+        if matches!(array.data_type(), DataType::Decimal64(..)) {
+            groups.fold(totals, &raw_values::<i64>(array), selected, |total, value| {
+                // A sum that 64 bits could carry past 128 is beyond 38 digits before and after.
+                (total.sum, total.count) = (total.sum.wrapping_add(value.into()), total.count + 1);
+            });
+        } else if sums.settings.is_total {
+            // Spark's variable holds any number of digits.
+            groups.fold(totals, &raw_values::<i128>(array), selected, |total, value| {
+                let (sum, has_wrapped) = total.sum.overflowing_add(value);
+                (total.sum, total.count) = (sum, total.count + 1);
+                if has_wrapped {
+                    total.carries = total.carries.saturating_add(value.signum() as i32);
+                }
+            });
+        } else {
             add_each(totals, groups, &raw_values(array), selected);
-            return Ok(());
         }
-        groups.fold(totals, &raw_values::<i64>(array), selected, |total, value| {
-            // A sum that 64 bits could carry past 128 is beyond 38 digits before and after.
-            (total.sum, total.count) = (total.sum.wrapping_add(value.into()), total.count + 1);
-        });
         Ok(())
     }
 
@@ -213,7 +224,7 @@ impl<T: Copy> Total<T> {
     fn value(&self, settings: &Settings) -> Option<T> {
         let is_null = match settings.layout {
             Layout::Sum => self.count == 0,
-            _ => self.has_overflowed && !matches!(settings.on_overflow, Overflow::Wrap),
+            _ => (self.has_overflowed || self.carries != 0) && !matches!(settings.on_overflow, Overflow::Wrap),
         };
         (!is_null).then_some(self.sum)
     }

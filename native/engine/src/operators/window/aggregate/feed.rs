@@ -59,7 +59,8 @@ impl Feed {
         let columns = call.arguments.iter().map(bare_column).collect::<Option<_>>();
         let types = call.arguments.iter().filter_map(|argument| argument.r#type.as_ref());
         let mut feed = Self {
-            call: call.clone(),
+            // Spark never merges in a window, so a merge into an empty state must change nothing.
+            call: AggregateCall { skips_empty_buffers: true, ..call.clone() },
             columns: columns.ok_or_else(|| malformed("window aggregate"))?,
             no_arguments: types
                 .map(|field| Ok(new_empty_array(&field.arrow_type()?)))
@@ -175,7 +176,7 @@ impl FrameGroups {
         self.memory.grow_to(self.accumulator.bytes())
     }
 
-    pub fn buffers(self) -> Result<Batch> {
+    pub fn buffers(&self) -> Result<Batch> {
         Ok(Batch { columns: self.accumulator.buffers(0..self.count)?, rows: self.count })
     }
 }

@@ -12,6 +12,7 @@
 //! The first two add in Spark's order. None takes a value out again, which would spoil a floating-point sum.
 
 mod feed;
+mod growing;
 mod running;
 mod segment_tree;
 
@@ -31,6 +32,7 @@ use super::row_buffer::RowBuffer;
 use crate::context::Context;
 use crate::plan_columns::malformed;
 use feed::{Assignment, Feed};
+use growing::Growing;
 use running::Running;
 use segment_tree::SegmentTree;
 
@@ -63,6 +65,8 @@ enum Method {
     Running(Running),
     /// Running frames of a function whose state is too large to copy for each row.
     Handover,
+    /// The same, where a state that was handed on would give its values in another order.
+    Growing(Growing),
     Direct,
     Tree(SegmentTree),
 }
@@ -86,6 +90,9 @@ impl WindowAggregate {
         let method = match (frames.start_with_partition(), feed.can_run) {
             _ if frames.are_partitions() => Method::Direct,
             (true, true) => Method::Running(Running::new(&feed)?),
+            (true, false) if matches!(call.kind(), AggregateKind::CollectSet | AggregateKind::Mode) => {
+                Method::Growing(Growing::default())
+            }
             (true, false) => Method::Handover,
             (false, can_run) if can_run || buffer_bytes.is_some() => Method::Tree(SegmentTree::default()),
             (false, _) => Method::Direct,
@@ -126,8 +133,16 @@ impl WindowAggregate {
         self.handed_over(frame).map_or(frame.start, |last| last.frame.end)..frame.end
     }
 
+    /// Whether `frame` is computed by [`Growing`]. Shorter ones take in their own rows, many at once.
+    fn grows(&self, frame: &Frame) -> bool {
+        matches!(self.method, Method::Growing(_)) && frame.len() > ROWS_BEFORE_HANDOVER
+    }
+
     /// How many of the first of `frames` to compute at once.
     fn step(&self, frames: &[Frame]) -> usize {
+        if self.grows(&frames[0]) {
+            return frames.len();
+        }
         let value_bytes = self.feed.largest_row();
         let last_bytes = self.last.as_ref().map_or(0, |last| last.buffers.bytes());
         let mut bytes = 0;
@@ -139,7 +154,7 @@ impl WindowAggregate {
                 None => rows * value_bytes,
             });
             bytes <= self.batch_bytes
-                && (rows <= ROWS_BEFORE_HANDOVER || !matches!(self.method, Method::Handover))
+                && (rows <= ROWS_BEFORE_HANDOVER || !matches!(self.method, Method::Handover | Method::Growing(_)))
         };
         frames.iter().take_while(fits).count().max(1)
     }
@@ -151,7 +166,9 @@ impl WindowAggregate {
         let may_overflow = self.checks_overflow
             && self.feed.largest_magnitude().saturating_mul(span as u64) > i64::MAX as u64;
         let is_wide = own_rows > self.narrow_rows * frames.len();
+        let grows = self.grows(&frames[0]);
         match &mut self.method {
+            Method::Growing(growing) if grows => growing.buffers(frames, self.batch_bytes, &self.feed, buffer),
             Method::Running(running) => running.buffers(frames, self.last.as_ref(), &self.feed, buffer),
             Method::Tree(tree) if is_wide && !may_overflow => tree.buffers(frames, &self.feed, buffer),
             _ => {
@@ -179,7 +196,7 @@ impl WindowAggregate {
             let buffers = self.buffers(&distinct[first..first + count], buffer);
             match buffers.and_then(|buffers| Ok((self.result.evaluate(&buffers)?.remove(0), buffers))) {
                 Ok((results, buffers)) => break (buffers, results),
-                Err(error) if count == 1 => return Err(error),
+                Err(error) if count == 1 || self.grows(&distinct[first]) => return Err(error),
                 // The frames before the one that fails come first.
                 Err(_) => count /= 2,
             }
@@ -233,8 +250,12 @@ impl WindowFunction for WindowAggregate {
     }
 
     fn first_needed(&self) -> usize {
-        let slides = !self.frames.start_with_partition();
-        let own = self.last.as_ref().map_or(0, |last| if slides { last.frame.start } else { last.frame.end });
+        let goes_on = |frame: &Frame| match self.method {
+            Method::Growing(_) => self.grows(frame),
+            _ => self.frames.start_with_partition(),
+        };
+        let own = self.last.as_ref().map(|last| &last.frame);
+        let own = own.map_or(0, |frame| if goes_on(frame) { frame.end } else { frame.start });
         own.min(self.frames.first_needed())
     }
 }
