@@ -5,6 +5,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     prost_build::Config::new()
         .boxed(".firesteel.WindowFunction.kind.pick")
         .boxed(".firesteel.WindowFunction.kind.aggregate")
+        .boxed(".firesteel.Scan.text")
+        .boxed(".firesteel.TextScan.format.csv")
         .compile_fds(protox::compile(["operators.proto"], ["proto"])?)?;
     Ok(())
 }

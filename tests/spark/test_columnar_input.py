@@ -123,7 +123,7 @@ def test_island_that_would_not_pay_stays_with_spark(spark, orc, tmp_path):
     assert "converting them would not pay" in got.plan
     assert_parity(spark, lambda: joined().groupBy("k").count(), native=("FromRows", "Join", "Aggregate"))
     assert_parity(spark, lambda: orc().select("id").where("id > 3"), native=False)
-    assert_parity(spark, lambda: spark.range(9).select(f.md5(f.col("id").cast("string"))), native=False)
+    assert_parity(spark, lambda: spark.range(9).select(f.soundex(f.col("id").cast("string"))), native=False)
 
 
 def test_shuffle_between_two_of_sparks_operators_is_sparks(spark, orc):

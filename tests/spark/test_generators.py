@@ -73,5 +73,10 @@ def test_a_column_that_fails_only_beside_no_elements(spark):
 
 
 def test_a_generator_without_a_kernel_stays_with_spark(spark):
-    plan = assert_parity(spark, "SELECT json_tuple(s, 'a', 'b') FROM t WHERE id < 5", fails=False).plan
-    assert "the generator json_tuple is not supported" in plan
+    plan = assert_parity(spark, "SELECT id % 3 FROM t EXCEPT ALL SELECT id FROM t", fails=False).plan
+    assert "the generator replicaterows is not supported" in plan
+
+
+def test_json_tuple_with_a_key_from_a_column(spark):
+    document = "to_json(map(string(id % 2), s, 'a', 'x'))"
+    check(spark, f"SELECT id, json_tuple({document}, 'a', string(id % 3)) FROM t WHERE id < 50")

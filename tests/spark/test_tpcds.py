@@ -1,4 +1,4 @@
-"""Every TPC-DS query at scale factor 1 returns stock Spark's rows, whatever part of it runs natively."""
+"""Every TPC-DS query at scale factor 1 returns stock Spark's rows, and leaves no operator to Spark."""
 
 import hashlib
 import json
@@ -12,6 +12,7 @@ import pytest
 
 from bench import datasets
 from support import STOCK, answer, assert_native, cache_folder, conf
+from support.plans import left_to_spark
 
 pytestmark = pytest.mark.full
 
@@ -141,6 +142,7 @@ def test_query_returns_stock_rows(spark, queries, report, name):
     got, seconds = timed_answer(spark, text)
     assert_native(got.plan)
     report.add(name, got.plan, stock["seconds"], seconds)
+    assert left_to_spark(got.plan) == [], got.plan
 
     assert len(got.rows) == len(want)
     if all(same_row(*pair, floats) for pair in zip(got.rows, want, strict=True)):

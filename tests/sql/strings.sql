@@ -33,8 +33,10 @@ SELECT a LIKE '_\\a' FROM words;
 
 SELECT upper(a), lower(upper(a)), a ILIKE 'A_C%' FROM words WHERE length(a) = octet_length(a);
 
+SELECT upper(a), lower(a), initcap(a) FROM words;
+
 -- defers
-SELECT upper(a), lower(a) FROM words;
+SELECT lower(a || 'Σ'), upper(a || 'İ'), initcap('ß' || a) FROM words;
 
 -- The result would be too long for Java.
 -- fails: always

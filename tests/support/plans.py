@@ -16,6 +16,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "Scan": Kind("FiresteelScan", "FileScan parquet|BatchScan"),
+    "TextScan": Kind("FiresteelScan (csv|json|text)", "FileScan (csv|json|text)"),
     "Filter": Kind("FiresteelFilter", "Filter"),
     "Project": Kind("FiresteelProject", "Project"),
     "Sample": Kind("FiresteelSample", "Sample"),

@@ -15,6 +15,7 @@ use firesteel_runtime::host::Evaluator;
 use crate::arrays::{Native, from_native, malformed, with_nulls};
 use crate::loops::Flagged;
 use crate::room::Room;
+use crate::scalar::json::ParsedDocuments;
 use crate::value::Value;
 
 /// A call, as the plan describes it.
@@ -30,6 +31,8 @@ pub struct Signature<'a> {
     pub spark: &'a Arc<dyn Evaluator>,
     /// Whether the host has an expression for rows that fall back.
     pub allows_fallback: bool,
+    /// The first argument's values as JSON, for all the calls that read it so.
+    pub documents: &'a ParsedDocuments,
 }
 
 impl<'a> Signature<'a> {

@@ -19,6 +19,7 @@ mod room;
 mod rows;
 mod scalar;
 mod self_test;
+pub mod text;
 mod value;
 
 use std::sync::Arc;

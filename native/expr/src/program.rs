@@ -21,6 +21,7 @@ use crate::kernel::{Arguments, Function, Order, Output, Signature};
 use crate::lazy::PendingRows;
 use crate::registry::{self, Scalar};
 use crate::room::Room;
+use crate::scalar::json::ParsedDocuments;
 use crate::value::{Value, can_be_narrow};
 
 const MAX_DEPTH: usize = 64;
@@ -36,6 +37,8 @@ pub struct Program {
     /// What changes as calls are evaluated, apart so that `nodes` can be borrowed meanwhile.
     callees: Vec<Callee>,
     lazy_columns: Vec<PendingRows>,
+    /// By the first argument of the calls that share them.
+    documents: HashMap<Option<NodeId>, ParsedDocuments>,
     spark: Arc<dyn Evaluator>,
     /// For each batch.
     pub room: Room,
@@ -77,6 +80,7 @@ impl Program {
             nodes: Vec::new(),
             callees: Vec::new(),
             lazy_columns: Vec::new(),
+            documents: HashMap::new(),
             spark,
             room: Room::UNLIMITED,
         };
@@ -140,6 +144,7 @@ impl Program {
                     lambdas: &call.lambdas,
                     spark: &self.spark,
                     allows_fallback: call.host_id != NO_HOST_ID,
+                    documents: self.documents.entry(arguments.first().copied()).or_default(),
                 };
                 let entry = registry::scalar(signature.name).ok_or_else(|| signature.unsupported())?;
                 let function = (entry.factory)(&signature)?;
@@ -164,7 +169,7 @@ impl Program {
     }
 
     pub fn run<'a>(&'a mut self, batch: &'a Batch) -> Run<'a> {
-        let Self { nodes, callees, lazy_columns, spark, room } = self;
+        let Self { nodes, callees, lazy_columns, spark, room, .. } = self;
         let room = room.for_rows(batch.rows);
         let shared = vec![None; nodes.len()];
         Run {

@@ -20,6 +20,10 @@ impl Room {
         if rows > 1 { self } else { Self::UNLIMITED }
     }
 
+    pub fn at_most(self, bytes: usize) -> Self {
+        Self(self.0.min(bytes))
+    }
+
     pub fn bytes(self) -> usize {
         self.0
     }

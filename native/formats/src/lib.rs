@@ -2,5 +2,6 @@
 
 pub mod parquet;
 mod scan;
+pub mod text;
 
 pub use scan::{FileScan, FormatReader, scan_to_end};

@@ -12,7 +12,7 @@ from support.random_programs.tables import FACT_ROWS
 SWITCHES = (
     *("filter", "project", "expand", "limit", "union", "coalesce", "sort", "topK"),
     *("aggregate", "join", "shuffle", "broadcast", "fromRows", "fromColumns", "sample", "python", "cache"),
-    *("generate", "window", "groupLimit"),
+    *("generate", "window", "groupLimit", "textScan"),
 )
 
 # These keep the bounds of ranges and the merging of small partitions from depending on chance or bytes.

@@ -26,7 +26,7 @@ MAX_JOINED_ROWS = 5000
 JOIN_TYPES = ("inner", "inner", "inner", "left", "left", "right", "full", "semi", "anti")
 JOIN_HINTS = ("broadcast", "broadcast", "merge", "merge", "shuffle_hash", None)
 # The same rows, through other ways into native code.
-OTHER_SOURCES = {"facts": ("facts_orc", "facts_v2"), "dims": ("dims_local",)}
+OTHER_SOURCES = {"facts": ("facts_orc", "facts_v2", "facts_csv", "facts_json"), "dims": ("dims_local",)}
 
 Apply = Callable[[Writer, Frame], Frame]
 Needs = Callable[[Writer, Frame], object]

@@ -1,5 +1,6 @@
 """The tables that random programs read."""
 
+import json
 import random
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ DIM_ROWS = 20
 PADDING = tuple(f"p{number}" for number in range(100))
 # A column that can fail does so where its input is 3, modulo one of these.
 MODULI = (7, 29)
-NAMES = ("facts", "dims", "wide", "safe", "facts_orc", "facts_v2", "dims_local")
+NAMES = ("facts", "dims", "wide", "safe", "facts_orc", "facts_v2", "facts_csv", "facts_json", "dims_local")
 
 
 def create_tables(
@@ -48,6 +49,7 @@ def create_tables(
     spark.read.orc(str(Path(folder, "facts_orc"))).createOrReplaceTempView("facts_orc")
     with conf(spark, {"spark.sql.sources.useV1SourceList": ""}):
         spark.read.parquet(str(Path(folder, "facts"))).createOrReplaceTempView("facts_v2")
+    _copy_as_text(spark, Path(folder))
     _create_local(spark, "dims_local", tables["dims"][0])
 
 
@@ -63,6 +65,25 @@ def _copy_as_orc(source: Path, target: Path) -> None:
     target.mkdir()
     for file in source.iterdir():
         orc.write_table(pq.read_table(file), target / f"{file.stem}.orc")
+
+
+def _copy_as_text(spark: SparkSession, folder: Path) -> None:
+    """Some lines are odd, so that Spark parses them."""
+
+    def as_json(row: dict[str, Any]) -> str:
+        return json.dumps(row).replace('"', "'" if row["id"] % 5 == 0 else '"')
+
+    def as_csv(row: dict[str, Any]) -> str:
+        line = ",".join("" if value is None else str(value) for value in row.values())
+        return f'"{line}'.replace(",", '" ,', 1) if row["id"] % 5 == 0 else line
+
+    for kind, spell in {"json": as_json, "csv": as_csv}.items():
+        target = folder / f"facts_{kind}"
+        target.mkdir()
+        for file in (folder / "facts").iterdir():
+            (target / file.stem).write_text("\n".join(map(spell, pq.read_table(file).to_pylist())))
+        frame = spark.read.schema(spark.table("facts").schema).load(str(target), kind)
+        frame.createOrReplaceTempView(target.name)
 
 
 def _columns(rng: random.Random, rows: int) -> dict[str, list[Any]]:

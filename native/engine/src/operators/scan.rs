@@ -17,7 +17,7 @@ pub struct Scan {
 impl Scan {
     pub fn new(plan: &plan::Scan, context: &Arc<Context>) -> Result<Self> {
         let scan =
-            FileScan::new(plan, context.host.clone(), Arc::clone(&context.scan_pool), context.batch_bytes)?;
+            FileScan::of_any_format(plan, context.host.clone(), Arc::clone(&context.scan_pool), context.batch_bytes)?;
         Ok(Self { scan, context: Arc::clone(context) })
     }
 }

@@ -3,17 +3,19 @@
 mod arithmetic;
 mod bitwise;
 pub(crate) mod bloom;
-mod cast;
-mod collections;
+pub(crate) mod cast;
+pub(crate) mod collections;
 mod compare;
 mod conditional;
 mod decimal;
+mod digests;
 pub(crate) mod digits;
 mod fdlibm;
 mod floats;
 pub(crate) mod hashing;
 mod in_spark;
 mod item_search;
+pub(crate) mod json;
 mod lambdas;
 mod logic;
 mod maths;
@@ -21,9 +23,10 @@ mod membership;
 mod nested;
 mod numbers;
 mod radix;
+mod regex;
 mod rounding;
 mod strings;
-mod time;
+pub(crate) mod time;
 mod vectors;
 
 use crate::registry::Scalar;
@@ -46,20 +49,29 @@ pub const FAMILIES: &[&[Scalar]] = &[
     compare::FUNCTIONS,
     conditional::FUNCTIONS,
     decimal::FUNCTIONS,
+    digests::FUNCTIONS,
     floats::FUNCTIONS,
     hashing::FUNCTIONS,
     in_spark::FUNCTIONS,
+    json::FUNCTIONS,
     lambdas::FUNCTIONS,
     logic::FUNCTIONS,
     maths::FUNCTIONS,
     membership::FUNCTIONS,
     nested::FUNCTIONS,
     radix::FUNCTIONS,
+    regex::FUNCTIONS,
     rounding::FUNCTIONS,
+    strings::case::FUNCTIONS,
+    strings::edit::FUNCTIONS,
+    strings::encodings::FUNCTIONS,
+    strings::format::FUNCTIONS,
     strings::grow::FUNCTIONS,
     strings::like::FUNCTIONS,
     strings::search::FUNCTIONS,
     strings::slice::FUNCTIONS,
+    strings::split::FUNCTIONS,
+    strings::url::FUNCTIONS,
     time::dates::FUNCTIONS,
     time::intervals::FUNCTIONS,
     time::pattern::FUNCTIONS,

@@ -4,7 +4,7 @@ mod from_text;
 mod nested;
 mod number;
 mod time;
-mod to_text;
+pub mod to_text;
 
 use firesteel_plan::{Result, TypeKind};
 

@@ -47,7 +47,8 @@ fn writing(write: impl Fn(i64, &mut Vec<u8>) -> Option<()> + Send + 'static) -> 
     })
 }
 
-fn write_decimal(value: i128, scale: i32, is_plain: bool, out: &mut Vec<u8>) -> Option<()> {
+/// Unless it `is_plain`, a tiny value gets an exponent, as from `BigDecimal.toString`.
+pub fn write_decimal(value: i128, scale: i32, is_plain: bool, out: &mut Vec<u8>) -> Option<()> {
     if value < 0 {
         out.push(b'-');
     }
@@ -61,7 +62,8 @@ fn write_decimal(value: i128, scale: i32, is_plain: bool, out: &mut Vec<u8>) -> 
     })
 }
 
-fn write_real(value: f64, is_float: bool, out: &mut Vec<u8>) -> Option<()> {
+/// As Java does. `None` where its versions differ.
+pub fn write_real(value: f64, is_float: bool, out: &mut Vec<u8>) -> Option<()> {
     if value.is_sign_negative() && !value.is_nan() {
         out.push(b'-');
     }

@@ -13,8 +13,6 @@ pub const FUNCTIONS: &[Scalar] = &[
     Scalar::infallible("octet_length", |_| Ok(measure(|text| Some(text.len())))),
     Scalar::fallible("bit_length", |_| Ok(measure(|text| text.len().checked_mul(8)))),
     Scalar::fallible("ascii", |_| Ok(measure(first_code_point))),
-    Scalar::infallible("upper", |_| Ok(change_case(u8::to_ascii_uppercase))).with_fallback(),
-    Scalar::infallible("lower", |_| Ok(change_case(u8::to_ascii_lowercase))).with_fallback(),
     Scalar::fallible("reverse", |_| Ok(rewrite(reverse))),
     Scalar::infallible("trim", |_| Ok(trimming(true, true))).with_fallback(),
     Scalar::infallible("trim_left", |_| Ok(trimming(true, false))).with_fallback(),
@@ -40,18 +38,14 @@ fn first_code_point(text: &[u8]) -> Option<usize> {
     Some(first.chars().next().map_or(0, |first| first as usize))
 }
 
-fn rewrite(f: impl Fn(&[u8], &mut Vec<u8>) -> Option<()> + Send + 'static) -> Function {
+/// A string made of the first argument alone. `f` gives `None` to leave a row to Spark.
+pub fn rewrite(f: impl Fn(&[u8], &mut Vec<u8>) -> Option<()> + Send + 'static) -> Function {
     Function::strict(move |args| {
         let texts = args.values[0].strings()?;
         args.write_each_row(|row, out| Row::or_fallback(f(texts.get(row), out)))
     })
     .costly()
     .taking_long_strings()
-}
-
-/// Outside ASCII, case depends on Spark's version, its settings and the JVM's locale.
-fn change_case(change: impl Fn(&u8) -> u8 + Copy + Send + 'static) -> Function {
-    rewrite(move |text, out| text.is_ascii().then(|| out.extend(text.iter().map(change))))
 }
 
 /// A part of each string.

@@ -35,7 +35,7 @@ enum Piece {
     Text(Vec<u8>),
 }
 
-struct Pattern(Vec<Piece>);
+pub struct Pattern(Vec<Piece>);
 
 pub const FUNCTIONS: &[Scalar] = &[
     Scalar::fallible("format_timestamp", format),
@@ -93,7 +93,7 @@ fn short_name(name: fn(i64) -> &'static str) -> Function {
 }
 
 impl Pattern {
-    fn new(text: &[u8]) -> Self {
+    pub fn new(text: &[u8]) -> Self {
         let mut pieces = Vec::new();
         for (index, part) in text.split(|&byte| byte == b'\'').enumerate() {
             let is_quoted = index % 2 == 1;
@@ -106,7 +106,7 @@ impl Pattern {
     }
 
     /// `None` outside the years 1 to 9999.
-    fn write(&self, local: i64, offset: i64, out: &mut Vec<u8>) -> Option<()> {
+    pub fn write(&self, local: i64, offset: i64, out: &mut Vec<u8>) -> Option<()> {
         let (days, time) = (local.div_euclid(DAY), local.rem_euclid(DAY));
         let date = Some(Date::of(days)).filter(|date| (1..=9999).contains(&date.year))?;
         for piece in &self.0 {
@@ -138,9 +138,9 @@ impl Pattern {
         Some(())
     }
 
-    /// The local time, and the offset if the pattern has one. `None` unless it is valid and each field but
-    /// a fraction has exactly the pattern's width.
-    fn read(&self, mut text: &[u8]) -> Option<(i64, Option<i64>)> {
+    /// The local time, and the offset if the pattern has one. `None` unless it is valid and each field has
+    /// the pattern's width. A fraction may be shorter, and a single letter stands for up to two digits.
+    pub fn read(&self, mut text: &[u8]) -> Option<(i64, Option<i64>)> {
         let (mut fields, mut micros, mut offset) = ([0; 6], 0, None);
         for piece in &self.0 {
             match *piece {
@@ -157,6 +157,7 @@ impl Pattern {
                 }
                 Piece::Field(letter, count) => {
                     let field = b"yMdHms".iter().position(|&field| field == letter)?;
+                    let count = count + usize::from(count == 1 && text.get(1).is_some_and(u8::is_ascii_digit));
                     fields[field] = number(text.split_off(..count)?)?;
                 }
             }

@@ -23,16 +23,20 @@ pub struct Zone {
 impl Zone {
     /// UTC, if the call has no such argument.
     pub fn from_argument(call: &Signature, position: usize) -> Result<Self> {
-        let words = call.bytes(position).unwrap_or(&[0; 16]).as_chunks().0;
+        Self::decode(call.bytes(position).unwrap_or(&[0; 16])).ok_or_else(|| call.unsupported())
+    }
+
+    pub fn decode(rules: &[u8]) -> Option<Self> {
+        let words = rules.as_chunks().0;
         let micros = |word: &[u8; 8]| i64::from_le_bytes(*word).saturating_mul(SECOND);
         let changes = words.iter().skip(2).step_by(2).map(micros).collect::<Vec<_>>();
         let offsets = words.iter().skip(1).step_by(2).map(micros).collect::<Vec<_>>();
         if offsets.len() != changes.len() + 1 {
-            return Err(call.unsupported());
+            return None;
         }
         let settled =
             changes.iter().zip(offsets.windows(2)).map(|(at, both)| at + both[0].max(both[1])).collect();
-        Ok(Self { repeats_from: micros(&words[0]), changes, settled, offsets })
+        Some(Self { repeats_from: micros(&words[0]), changes, settled, offsets })
     }
 
     /// The time that the listed changes cover and that has the same rules.

@@ -79,9 +79,12 @@ private[spark] final class EntryBuilder[E <: Expression](
   def callsIf(function: String)(applies: E => Boolean): EntryBuilder[E] =
     calls(function) { case e if applies(e) => Options() }
 
-  def calls(function: String)(options: PartialFunction[E, Options]): EntryBuilder[E] = {
+  def calls(function: String)(options: PartialFunction[E, Options]): EntryBuilder[E] =
+    callsWith(function)(options.lift)
+
+  def callsWith(function: String)(options: E => Option[Options]): EntryBuilder[E] = {
     functions += NativeFunction(function, allowsFallback = true)
-    add(e => options.lift(e).map(Native(function, _)))
+    add(e => options(e).map(Native(function, _)))
   }
 
   /** A call on other arguments than the children. */

@@ -59,7 +59,7 @@ final class ExprEncoder {
       case Part.Kernel(node, _, Native(function, options)) =>
         // Some expressions insist on a constant argument.
         val id = idOf(onChildren(node, keep = _.isInstanceOf[Literal]))
-        call(node, function, all(node.children ++ options.literals), options.mode, id)
+        call(node, function, all(Helper.arguments(node) ++ options.literals), options.mode, id)
       case Part.Kernel(node, _, WithLambdas(function, lambdas)) =>
         withLambdas(node, function, lambdas, input, levels)
       case Part.InSpark(node, _) =>
@@ -134,11 +134,13 @@ final class ExprEncoder {
     hostIds.getOrElseUpdate(bound, (hosted += bound).length - 1)
 
   private def onChildren(node: Expression, keep: Expression => Boolean): HostExpressions = {
-    val children = node.children.zipWithIndex.map { case (child, position) =>
+    // A helper comes first.
+    val (helpers, values) = node.children.partition(Helper.isOne)
+    val children = helpers ++ values.zipWithIndex.map { case (child, position) =>
       if (keep(child)) child else BoundReference(position, child.dataType, child.nullable)
     }
     // A constant that stays in the expression is sent all the same, but not read.
-    val types = node.children.map(child => if (keep(child)) NullType else child.dataType).toList
+    val types = values.map(child => if (keep(child)) NullType else child.dataType).toList
     HostExpressions(Seq(node.withNewChildren(children)), types, sharesSubexpressions = false)
   }
 

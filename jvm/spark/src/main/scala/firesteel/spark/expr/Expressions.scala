@@ -21,6 +21,9 @@ object Expressions {
     Casts,
     Maths,
     Strings,
+    Regexes,
+    Json,
+    Encodings,
     Times,
     Nested,
     Collections,
@@ -35,7 +38,7 @@ object Expressions {
   private val entriesByClass: Map[String, Seq[Entry]] = entries.groupBy(_.className)
 
   /** The names that switch expressions off. */
-  def names: Seq[String] = entries.map(_.name)
+  def names: Seq[String] = entries.map(_.name).distinct
 
   /** Why an operator that computes `expression` must stay with Spark, if it must. */
   def obstacle(expression: Expression, conf: SQLConf): Option[String] =
@@ -131,7 +134,7 @@ private[expr] object Part {
 
     /** Its arguments, and the bodies of its lambdas. */
     def inputs: Seq[Expression] = translation match {
-      case _: Native              => node.children
+      case _: Native              => Helper.arguments(node)
       case NativeOn(_, arguments) => arguments
       case WithLambdas(_, call)   => call.arguments ++ call.captures ++ call.lambdas.map(_.body)
       case SameAs(other)          => Seq(other)

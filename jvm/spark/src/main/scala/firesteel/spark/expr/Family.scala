@@ -3,6 +3,7 @@ package firesteel.spark.expr
 import scala.collection.mutable
 import scala.reflect.{classTag, ClassTag}
 
+import com.google.protobuf.MessageLite
 import firesteel.plan.{EvalMode => Mode}
 import org.apache.spark.sql.catalyst.expressions.{EvalMode, Expression, Literal}
 
@@ -68,4 +69,7 @@ private[spark] abstract class Family(val title: String) {
   protected def ansiIf(failOnError: Boolean): Options = mode(EvalMode.fromBoolean(failOnError))
 
   protected def literals(values: Literal*): Options = Options(literals = values.toList)
+
+  /** One more argument, whose bytes the kernel decodes. */
+  protected def message(options: MessageLite): Options = literals(Literal(options.toByteArray))
 }

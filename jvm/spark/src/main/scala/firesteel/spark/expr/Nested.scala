@@ -22,6 +22,10 @@ private[expr] object Nested extends Family("Structs, arrays and maps") {
     .calls("array_element") {
       case e if e.defaultValueOutOfBound.isEmpty && admitsNull(e) => ansiIf(e.failOnError)
     }
+    // The last step of `split_part`.
+    .callsIf("part_or_empty") { e =>
+      !e.failOnError && e.defaultValueOutOfBound.contains(Literal("")) && admitsNull(e)
+    }
   assumedFallible[ArrayContains]("array_contains, map_contains_key").always("array_contains")
   assumedFallible[MapKeys]("map_keys").always("map_keys")
   assumedFallible[MapValues]("map_values").always("map_values")

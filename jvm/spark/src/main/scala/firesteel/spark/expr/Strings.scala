@@ -1,5 +1,7 @@
 package firesteel.spark.expr
 
+import java.util.Locale
+
 import scala.util.Try
 
 import org.apache.spark.sql.catalyst.expressions._
@@ -50,8 +52,21 @@ private[expr] object Strings extends Family("Strings") {
   infallible[StringTrim]("trim, btrim").always("trim")
   assumedFallible[StringTrimLeft]("ltrim").always("trim_left")
   assumedFallible[StringTrimRight]("rtrim").always("trim_right")
-  infallible[Upper]("upper, ucase").always("upper")
-  infallible[Lower]("lower, lcase").always("lower")
+  infallible[Upper]("upper, ucase").calls("upper") { case _ => hasUsualCase }
+  infallible[Lower]("lower, lcase").calls("lower") { case _ => hasUsualCase }
+  fallible[InitCap]("initcap").calls("initcap") { case _ => hasUsualCase }
+  fallible[StringTranslate]("translate", "with constant characters")
+    .callsIf("translate")(_.children.tail.forall(ConstantText.unapply(_).isDefined))
+  fallible[Overlay]("overlay").always("overlay")
+  // A NULL threshold does not make Spark's result NULL.
+  fallible[Levenshtein]("levenshtein", "with a threshold that cannot be NULL")
+    .callsIf("levenshtein")(!_.threshold.exists(_.nullable))
+  fallible[StringSplitSQL]("split_part").always("split_at_text")
+  fallible[FormatString]("format_string, printf", "with a constant pattern of `%s`, `%d` and `%f`")
+    .callsWith("format_string") { e =>
+      val types = e.children.tail.map(_.dataType)
+      ConstantText.unapply(e.children.head).flatMap(StringFormats.parse(_, types)).map(message)
+    }
   fallible[Reverse]("reverse", "on strings and arrays")
     .callsIf("reverse")(_.dataType == StringType)
     .callsIf("array_reverse")(_.dataType.isInstanceOf[ArrayType])
@@ -73,6 +88,10 @@ private[expr] object Strings extends Family("Strings") {
   }
   fallible[Hex]("hex").always("hex")
   assumedFallible[Chr]("chr, char").always("chr")
+
+  /** These languages have capitals of their own, and the JVM and ICU follow the default one. */
+  private def hasUsualCase: Options =
+    literals(Literal(!Set("tr", "az", "lt", "el", "hy")(Locale.getDefault.getLanguage)))
 
   private def likes(
       text: Expression,

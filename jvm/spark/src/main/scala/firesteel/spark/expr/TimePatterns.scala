@@ -5,7 +5,7 @@ private[expr] object TimePatterns {
   private val Quoted = "'[a-zA-Z ]+'"
   private val Text = s"$Quoted|[-/:., _]"
   private val Written = "yyyy|yy|M{1,4}|dd?|E{1,4}|a|hh?|HH?|mm?|ss?|S{1,9}|X{1,3}|x{1,3}|Z{1,3}"
-  private val Read = Seq("yyyy", "MM", "dd", "HH", "mm", "ss")
+  private val Read = Seq("yyyy", "MM?", "dd?", "HH?", "mm", "ss")
   private val Fraction = "S{1,9}"
   // Java takes the `+00` of a single `x` before it looks for minutes.
   private val Offset = "X{1,3}|x{2,3}|Z{1,3}"
@@ -19,11 +19,12 @@ private[expr] object TimePatterns {
     val all = pieces(pattern).dropRight(if (hasOffset(pattern)) 1 else 0)
     val (fractions, fields) = all.filterNot(_.matches(Text)).partition(_.matches(Fraction))
     val least = if (fractions.nonEmpty) 6 else if (hasOffset(pattern)) 5 else 3
-    // A fraction has any number of digits, and so must not touch another field.
+    // These have any number of digits, and so must not touch another field.
     val touches = all.zip(all.drop(1)).exists { case (one, next) =>
-      Seq(one, next).exists(_.matches(Fraction)) && !Seq(one, next).exists(_.matches(Text))
+      Seq(one, next).exists(_.matches(s"$Fraction|[MdH]")) && !Seq(one, next).exists(_.matches(Text))
     }
-    fields.length >= least && fields.sorted == Read.take(fields.length).sorted &&
+    fields.length >= least && fields.length <= Read.length &&
+    Read.take(fields.length).forall(field => fields.exists(_.matches(field))) &&
     fractions.length <= 1 && !touches && Zones.hasModernFormatters
   }
 

@@ -143,7 +143,7 @@ private[expr] object Times extends Family("Dates and timestamps") {
   private def writable =
     "with a constant pattern of the letters y, M, d, E, a, h, H, m, s, S, X, x and Z"
   private def readable =
-    "with a constant pattern of yyyy, MM, dd and perhaps HH, mm, ss, a fraction and a last offset"
+    "with a constant pattern of yyyy, M, d and perhaps H, mm, ss, a fraction and a last offset"
 
   fallible[DateFormatClass]("date_format", writable).calls("format_timestamp") {
     case e @ DateFormatClass(_, Writable(_), _) => literals(Zones.rules(e.zoneId), Literal(1L))

@@ -1,7 +1,7 @@
 package firesteel.spark.operators
 
 import firesteel.plan.Generate
-import firesteel.spark.expr.Columns
+import firesteel.spark.expr.{Columns, JsonFields}
 import firesteel.spark.runtime.{Described, FragmentBuilder, FragmentMetrics, LazyExec, Projections}
 import firesteel.spark.runtime.rules.{Conversion, Demand, OperatorKind, OperatorRule}
 import org.apache.spark.sql.catalyst.expressions._
@@ -88,6 +88,7 @@ object FiresteelGenerateExec {
       case Explode(collection)    => collection
       case PosExplode(collection) => collection
       case Inline(structs)        => structs
+      case JsonTuple(arguments)   => CreateArray(Seq(JsonFields(arguments)))
       case stack @ Stack(IntegerLiteral(rows) +: values) =>
         val fields = stack.elementSchema
         def struct(row: Int) = CreateNamedStruct(fields.zipWithIndex.flatMap {

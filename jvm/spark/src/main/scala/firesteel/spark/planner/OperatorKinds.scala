@@ -30,6 +30,7 @@ private[spark] object OperatorKinds {
   val FromRows = "fromRows"
   val KeyFilter = "keyFilter"
   val FromColumns = "fromColumns"
+  val TextScan = "textScan"
   val Range = "range"
   val LocalTable = "localTable"
 
@@ -54,7 +55,7 @@ private[spark] object OperatorKinds {
   )
 
   val Names: Seq[String] = Replaced
-    .map(_.name) ++ Seq(FromRows, FromColumns, Range, LocalTable, CacheSerializer.Switch, KeyFilter)
+    .map(_.name) ++ Seq(TextScan, FromRows, FromColumns, Range, LocalTable, CacheSerializer.Switch, KeyFilter)
 
   private val byClass: Map[Class[_], OperatorKind] =
     Replaced.flatMap(kind => kind.classes.map(_ -> kind)).toMap

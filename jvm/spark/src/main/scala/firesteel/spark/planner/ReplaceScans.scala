@@ -4,6 +4,7 @@ import firesteel.spark.common.Obstacles.when
 import firesteel.spark.expr.{Effects, Failures}
 import firesteel.spark.planner.Entry.inPlaceOf
 import firesteel.spark.sources.{FilterOrder, FiresteelScanExec, ParquetV2, Predicates, ScanSupport}
+import firesteel.spark.sources.{TextFormat, TextScans}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionSet}
 import org.apache.spark.sql.catalyst.rules.Rule
@@ -12,7 +13,7 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetScan
 
-/** Makes each Parquet scan native, or marks it with the reason why not. */
+/** Makes each scan of Parquet or text native, or marks it with the reason why not. */
 final class ReplaceScans(session: SparkSession, loadObstacle: => Option[String])
     extends Rule[SparkPlan] {
   private def settings = session.sessionState.conf
@@ -23,6 +24,8 @@ final class ReplaceScans(session: SparkSession, loadObstacle: => Option[String])
   private def replace(plan: SparkPlan, filter: Option[Expression]): SparkPlan = plan match {
     case scan: FileSourceScanExec if scan.relation.fileFormat.isInstanceOf[ParquetFileFormat] =>
       inPlaceOf(scan, native(scan, filter, None).left.map(NotAcceleratedExec(_, scan)).merge)
+    case scan: FileSourceScanExec =>
+      TextFormat.of(scan).fold(plan)(format => inPlaceOf(scan, ofText(scan, format, filter)))
     case node: BatchScanExec if node.scan.getClass == classOf[ParquetScan] =>
       val scan = node.scan.asInstanceOf[ParquetScan]
       val replacement = ParquetV2.obstacle(node, scan) match {
@@ -59,6 +62,14 @@ final class ReplaceScans(session: SparkSession, loadObstacle: => Option[String])
         )
       }
       .toLeft(FiresteelScanExec(scan, filter.toList.flatMap(conditions(_, scan)), v2))
+
+  private def ofText(scan: FileSourceScanExec, format: TextFormat, filter: Option[Expression]) =
+    loadObstacle
+      .orElse(OperatorKinds.switchedOff(OperatorKinds.TextScan, settings))
+      .orElse(TextScans.obstacle(scan, format, filter))
+      .fold[SparkPlan](FiresteelScanExec(scan, TextScans.conditions(scan, format, filter), None)) {
+        NotAcceleratedExec(_, scan)
+      }
 
   /** Whether `filter` numbers the rows before it tests a condition that Spark skips data by. */
   private def countsSkippedRows(filter: Expression, scan: FileSourceScanExec): Boolean =

@@ -56,12 +56,15 @@ object FragmentMetrics {
   def peakMemory(spark: SparkContext): (String, SQLMetric) =
     PeakMemory -> SQLMetrics.createSizeMetric(spark, "peak native memory")
 
+  def deferredRows(spark: SparkContext): (String, SQLMetric) =
+    Deferred -> SQLMetrics.createMetric(spark, "rows deferred to Spark")
+
   def basic(spark: SparkContext): Map[String, SQLMetric] =
     Map(outputRows(spark), Time -> SQLMetrics.createNanoTimingMetric(spark, "time"))
 
   /** For a node that evaluates expressions. */
   def evaluating(spark: SparkContext): Map[String, SQLMetric] =
-    basic(spark) + (Deferred -> SQLMetrics.createMetric(spark, "rows deferred to Spark"))
+    basic(spark) + deferredRows(spark)
 
   def spilling(spark: SparkContext): Map[String, SQLMetric] =
     evaluating(spark) + peakMemory(spark) + (Spilled -> SQLMetrics.createSizeMetric(

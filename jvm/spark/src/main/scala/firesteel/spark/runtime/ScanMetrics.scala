@@ -16,9 +16,12 @@ object ScanMetrics {
 
   private def size(label: String) = SQLMetrics.createSizeMetric(_: SparkContext, label)
 
-  private val Totals = Seq(
+  private val Reads = Seq(
     Total("bytesRead", size("bytes read"))(_.getBytesRead),
-    Total("readRequests", count("read requests"))(_.getReadRequests),
+    Total("readRequests", count("read requests"))(_.getReadRequests)
+  )
+
+  private val Totals = Reads ++ Seq(
     Total("rowGroupsRead", count("row groups read"))(_.getRowGroupsRead),
     Total("rowGroupsSkippedByStatistics", count("row groups skipped by statistics"))(
       _.getRowGroupsSkippedByStatistics
@@ -37,12 +40,17 @@ object ScanMetrics {
     Total("pagesSkipped", count("pages skipped"))(_.getPagesSkipped)
   )
 
-  def create(spark: SparkContext): Map[String, SQLMetric] = Map(
+  def ofParquet(spark: SparkContext): Map[String, SQLMetric] = create(spark, Totals)
+
+  def ofText(spark: SparkContext): Map[String, SQLMetric] =
+    create(spark, Reads) + FragmentMetrics.deferredRows(spark)
+
+  private def create(spark: SparkContext, totals: Seq[Total]): Map[String, SQLMetric] = Map(
     FragmentMetrics.outputRows(spark),
     FragmentMetrics.peakMemory(spark),
     Time -> SQLMetrics.createNanoTimingMetric(spark, "scan time")
-  ) ++ Totals.map(total => total.key -> total.create(spark))
+  ) ++ totals.map(total => total.key -> total.create(spark))
 
   private[runtime] def add(metrics: Map[String, SQLMetric], totals: Metrics): Unit =
-    Totals.foreach(total => metrics(total.key).add(total.read(totals)))
+    Totals.foreach(total => metrics.get(total.key).foreach(_.add(total.read(totals))))
 }

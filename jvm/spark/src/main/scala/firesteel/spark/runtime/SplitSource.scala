@@ -26,6 +26,9 @@ trait SplitReader extends AutoCloseable {
 
   def read(offset: Long, target: ByteBuffer): Unit
 
+  /** Those of a split that gives lines. Each is valid until the next call of `hasNext`. */
+  def lines: Iterator[ByteBuffer]
+
   def prefetch(offset: Long, length: Int): Unit
 
   def cancelPrefetch(offset: Long): Unit

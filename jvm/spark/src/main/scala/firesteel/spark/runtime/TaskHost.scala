@@ -26,6 +26,7 @@ private final class TaskHost(
     with AutoCloseable {
   @volatile private var cancelled = false
   private var deferred = 0L
+  private var lines: Records = _
   private val evaluators = mutable.LongMap.empty[HostEvaluator]
 
   /** Makes native code that is running on another thread return soon. */
@@ -47,7 +48,10 @@ private final class TaskHost(
 
   private def splits = scan.getOrElse(throw new IllegalStateException("The fragment has no scan"))
 
-  override def nextSplit(): Split = splits.next().orNull
+  override def nextSplit(): Split = {
+    lines = new Records(splits.lines)
+    splits.next().orNull
+  }
 
   override def read(offset: Long, target: ByteBuffer): Unit = {
     splits.read(offset, target)
@@ -77,7 +81,8 @@ private final class TaskHost(
   override def nextRecords(slot: Int, target: ByteBuffer): Int = {
     checkCancelled()
     noteProgress()
-    inputs(slot).fill(target)
+    // The protobuf reserves a negative slot for the lines of the open split.
+    if (slot < 0) splits.blamingFile(lines.fill(target)) else inputs(slot).fill(target)
   }
 
   override def spillFolder(): String = {

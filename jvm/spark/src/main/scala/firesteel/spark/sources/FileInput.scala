@@ -7,7 +7,7 @@ import firesteel.spark.runtime.io.ReadAheadPool
 import org.apache.hadoop.conf.Configuration
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.{expressions, FileSourceOptions, InternalRow}
+import org.apache.spark.sql.catalyst.{expressions, FileSourceOptions}
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.{FileFormat, FilePartition, FileScanRDD}
 import org.apache.spark.sql.execution.datasources.PartitionedFile
@@ -24,7 +24,9 @@ final class FileInput private (
     partitionSchema: StructType,
     metadataColumns: Seq[String],
     val ignoreCorruptFiles: Boolean,
-    val ignoreMissingFiles: Boolean
+    val ignoreMissingFiles: Boolean,
+    val isText: Boolean = false,
+    val lineSeparator: Option[Array[Byte]] = None
 ) extends SplitSource {
 
   override def open(
@@ -67,11 +69,14 @@ private[spark] object FileInput {
   /** A copy of `scan` that plans the same splits, and saves the cost of setting up a reader. */
   def withoutReader(scan: FileSourceScanExec): FileSourceScanExec = {
     val relation = scan.relation
-    scan.copy(relation = relation.copy(fileFormat = new PlanningFormat)(relation.sparkSession))
+    val format =
+      if (relation.fileFormat.isInstanceOf[ParquetFileFormat]) new ParquetPlanning
+      else new TextPlanning(relation.fileFormat)
+    scan.copy(relation = relation.copy(fileFormat = format)(relation.sparkSession))
   }
 
   /** `scan` must come from [[withoutReader]], and its subqueries must have run. */
-  def plannedBy(scan: FileSourceScanExec, v2: Option[BatchScanExec]): FileInput = {
+  def plannedBy(scan: FileSourceScanExec, v2: Option[BatchScanExec], text: Option[TextFormat]): FileInput = {
     val relation = scan.relation
     val partitions = scan.inputRDD.asInstanceOf[FileScanRDD].filePartitions
     val conf = relation.fileFormat.asInstanceOf[PlanningFormat].readerConf
@@ -83,26 +88,13 @@ private[spark] object FileInput {
       relation.partitionSchema,
       scan.fileConstantMetadataColumns.map(_.name).toList,
       options.ignoreCorruptFiles,
-      options.ignoreMissingFiles
+      options.ignoreMissingFiles,
+      text.isDefined,
+      text.flatMap(_.lineSeparator)
     )
   }
 
-  private final class PlanningFormat extends ParquetFileFormat {
-
-    /** The session's Hadoop settings, with the relation's options. */
-    @transient var readerConf: Configuration = _
-
-    override def buildReaderWithPartitionValues(
-        session: SparkSession,
-        dataSchema: StructType,
-        partitionSchema: StructType,
-        requiredSchema: StructType,
-        filters: Seq[Filter],
-        options: Map[String, String],
-        hadoopConf: Configuration
-    ): PartitionedFile => Iterator[InternalRow] = {
-      readerConf = hadoopConf
-      _ => throw new IllegalStateException("This scan only plans splits")
-    }
-  }
+  /** What Spark would hand the reader of `scan`, which has been [[plannedBy]]. */
+  def filtersOf(scan: FileSourceScanExec): Seq[Filter] =
+    scan.relation.fileFormat.asInstanceOf[PlanningFormat].readerFilters
 }

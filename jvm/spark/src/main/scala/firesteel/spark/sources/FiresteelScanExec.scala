@@ -15,13 +15,14 @@ import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.firesteel.SparkInternals
 
 /**
- * Reads Parquet files natively, in place of a `FileSourceScanExec`.
+ * Reads Parquet or text files natively, in place of a `FileSourceScanExec`.
  *
  * The replaced scan's expressions are arguments of this node, which is where Spark's rules look for
  * them when they plan dynamic pruning and reuse subqueries.
  *
  * @param conditions
- *   what the parent filter demands of each row, and the scan may use to skip rows
+ *   what the parent filter demands of each row, and the scan may use to skip rows. A scan of text
+ *   must drop them.
  * @param template
  *   the replaced scan, without its filters
  * @param v2
@@ -43,7 +44,11 @@ final case class FiresteelScanExec(
   override def tableIdentifier: Option[TableIdentifier] = template.tableIdentifier
 
   override val nodeName: String =
-    ("FiresteelScan parquet" +: tableIdentifier.map(_.unquotedString).toSeq).mkString(" ")
+    (Seq("FiresteelScan", text.fold("parquet")(_.name)) ++ tableIdentifier.map(_.unquotedString))
+      .mkString(" ")
+
+  // The relation is null on executors, which copy nodes to make them canonical.
+  private def text: Option[TextFormat] = Option(relation).flatMap(_ => TextFormat.of(template))
 
   /** Spark's own scan, which lists and prunes files, and plans splits, but is never executed. */
   @transient private lazy val planner = SparkInternals.withActive(relation.sparkSession) {
@@ -56,20 +61,25 @@ final case class FiresteelScanExec(
 
   override def describe(fragment: FragmentBuilder): Operator.Builder = {
     fragment.readFiles(files)
-    val widens = relation.fileFormat.isInstanceOf[UnifiedParquetFormat]
-    val scan = ScanMessage.build(planner, conditions, files.hadoopConf, widens)
-    fragment.operator(output).setScan(scan)
+    text.map(TextScans.describe(fragment, planner, _, conditions)).getOrElse {
+      val widens = relation.fileFormat.isInstanceOf[UnifiedParquetFormat]
+      val scan = ScanMessage.build(planner, conditions, files.hadoopConf, widens)
+      fragment.operator(output).setScan(scan)
+    }
   }
 
-  @transient private lazy val files: FileInput = FileInput.plannedBy(planner, v2)
+  override def operatorCount: Int = if (text.isDefined) 2 else 1
+
+  @transient private lazy val files: FileInput = FileInput.plannedBy(planner, v2, text)
 
   override lazy val metrics: Map[String, SQLMetric] =
-    planner.metrics ++ ScanMetrics.create(sparkContext)
+    planner.metrics ++ text.fold(ScanMetrics.ofParquet _)(_ => ScanMetrics.ofText)(sparkContext)
 
   override def inputRDDs(): Seq[RDD[InternalRow]] = Seq(execute())
 
   override protected def metadata: Map[String, String] =
-    planner.metadata - "Batched" + ("PushedFilters" -> conditions.mkString("[", ", ", "]"))
+    planner.metadata - "Batched" ++
+      Seq("PushedFilters" -> conditions.mkString("[", ", ", "]")).filter(_ => text.isEmpty)
 
   // This also runs on executors, where `relation` is null.
   override protected def doCanonicalize(): SparkPlan = FiresteelScanExec(

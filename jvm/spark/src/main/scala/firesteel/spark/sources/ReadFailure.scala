@@ -9,26 +9,29 @@ import firesteel.spark.runtime.io.StoreFailure
 import org.apache.hadoop.fs.Path
 import org.apache.spark.{SparkException, SparkThrowable}
 import org.apache.spark.sql.execution.datasources.SchemaColumnConvertNotSupportedException
-import org.apache.spark.sql.firesteel.SparkInternals
+import org.apache.spark.sql.firesteel.{LineParser, SparkInternals}
 import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructType, TimestampNTZType}
 
 /**
  * A file that could not be read.
  *
  * @param cause
- *   what Spark's Parquet reader throws in the same case, before Spark attaches the file's name
+ *   what Spark's reader throws in the same case, before Spark attaches the file's name
  * @param explanation
  *   the cause in plain words
  * @param whileOpening
  *   whether Spark meets it before it decodes a row
  * @param isCorruption
  *   whether `ignoreCorruptFiles` applies
+ * @param isAfterFirstRow
+ *   whether it is known to come after a row of its split
  */
 private[spark] final case class ReadFailure(
     cause: Throwable,
     explanation: String,
     whileOpening: Boolean = false,
-    isCorruption: Boolean = true
+    isCorruption: Boolean = true,
+    isAfterFirstRow: Boolean = false
 ) {
 
   /** The running Spark's error, with `explanation` added to the message that users see. */
@@ -60,6 +63,16 @@ private[spark] object ReadFailure {
         path
       )
     ReadFailure(cause, explanation, whileOpening, isCorruption)
+  }
+
+  def ofLine(failure: LineFailure): ReadFailure = {
+    val cause = failure.getCause
+    ReadFailure(
+      cause,
+      cause.toString,
+      isCorruption = cause.isInstanceOf[IOException] || cause.isInstanceOf[RuntimeException],
+      isAfterFirstRow = failure.place == LineParser.Later
+    )
   }
 
   def ofNative(failure: FiresteelException, schema: StructType): ReadFailure = {

@@ -26,6 +26,8 @@ private final class SplitFeed(
   private var current: PartitionedFile = _
   private var opened: Option[InputFile] = None
   private var hasRead = false
+  private val hadoopLines =
+    Some(input).filter(_.isText).map(it => new HadoopLines(it.lineSeparator, it.hadoopConf))
 
   /** The last exception that the file caused. Others, such as a kill, are never skipped. */
   private var fileFault: Throwable = _
@@ -40,6 +42,7 @@ private final class SplitFeed(
         .setStart(current.start)
         .setLength(current.length)
         .setIsLocal(file.isLocal)
+        .setGivesLines(hadoopLines.exists(_.isNeededFor(current)))
       input.constantsOf(current).foldLeft(split)(_.addConstants(_)).build
     }
   }
@@ -51,6 +54,11 @@ private final class SplitFeed(
     blamingFile(file.read(offset, target))
     hasRead = true
     SparkInternals.addBytesRead(task, length.toLong)
+  }
+
+  override def lines: Iterator[ByteBuffer] = {
+    SparkInternals.addBytesRead(task, current.length)
+    hadoopLines.get.open(current)
   }
 
   override def prefetch(offset: Long, length: Int): Unit = file.prefetch(offset, length)
@@ -89,6 +97,7 @@ private final class SplitFeed(
     val failure = cause match {
       case _ if current == null       => throw cause
       case native: FiresteelException => ReadFailure.ofNative(native, input.requiredSchema)
+      case line: LineFailure          => ReadFailure.ofLine(line)
       case _ if cause eq fileFault    => ofFileSystem(cause)
       case _                          => throw cause
     }
@@ -122,12 +131,13 @@ private final class SplitFeed(
     catch { case NonFatal(fault) => skipOrThrow(fault) }
   }
 
+  /** A text file, such as a log, may grow while it is read. */
   private def finishFile(): Unit =
-    try blamingFile(opened.foreach(_.checkOneVersion()))
+    try blamingFile(opened.filterNot(_ => input.isText).foreach(_.checkOneVersion()))
     catch { case NonFatal(fault) => skipOrThrow(fault) }
     finally closeFile()
 
   private def closeFile(): Unit =
-    try opened.foreach(_.close())
+    try (opened.toList ++ hadoopLines).foreach(_.close())
     finally opened = None
 }

@@ -25,7 +25,8 @@ private[sources] object ScanOfLine {
   def readError(failure: ReadFailure, path: String, input: FileInput): Throwable = {
     // With either setting, Spark opens a file only as it asks for the first rows.
     val opensLate = input.ignoreCorruptFiles || input.ignoreMissingFiles
-    if (!failure.whileOpening) FileScanErrors.ofDecoding(failure.cause, path)
+    if (failure.isAfterFirstRow) failure.cause
+    else if (!failure.whileOpening) FileScanErrors.ofDecoding(failure.cause, path)
     else if (opensLate) FileScanErrors.ofDecoding(FileScanErrors.ofOpening(failure.cause), path)
     else FileScanErrors.ofOpening(failure.cause)
   }
