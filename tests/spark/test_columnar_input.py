@@ -116,7 +116,7 @@ def test_island_that_would_not_pay_stays_with_spark(spark, orc, tmp_path):
     small = spark.read.parquet(write(tmp_path / "d.parquet", {"k": [1, 2]}))
 
     def joined():
-        return spark.read.csv(str(tmp_path / "t.csv"), "k long").join(f.broadcast(small), "k")
+        return spark.read.csv(str(tmp_path / "t.csv"), "k long", multiLine=True).join(f.broadcast(small), "k")
 
     got = assert_parity(spark, joined)
     assert "BroadcastHashJoin" in operators(got.plan)

@@ -110,8 +110,8 @@ def test_switch_leaves_no_trace_in_the_plan(spark, path):
 
 
 def test_other_formats_are_left_alone(spark, tmp_path):
-    (tmp_path / "t.csv").write_text("1\n")
-    plan = explain(spark.read.csv(str(tmp_path)), "simple")
+    spark.range(1).write.orc(f"{tmp_path}/orc")
+    plan = explain(spark.read.orc(f"{tmp_path}/orc"), "simple")
     assert "NotAccelerated" not in plan
     assert not is_native(plan)
 

@@ -40,14 +40,19 @@ def functions(spark, tmp_path_factory):
             "Project",
         ),
         (
-            "SELECT id FROM t WHERE k > 1 AND s RLIKE '[13](?!x)' OR exists(xs, x -> soundex(string(x)) IS NULL)",
+            "SELECT id FROM t WHERE k > 1 AND s RLIKE '[13](?!x)' "
+            "OR exists(xs, x -> soundex(string(x)) IS NULL)",
             "Filter",
         ),
         (
-            "SELECT soundex(s), sum(find_in_set(s, 'word 1')), max(mask(s)) FILTER (WHERE k > 2) FROM t GROUP BY 1",
+            "SELECT soundex(s), sum(find_in_set(s, 'word 1')), max(mask(s)) FILTER (WHERE k > 2) "
+            "FROM t GROUP BY 1",
             "Aggregate",
         ),
-        ("SELECT id, n FROM t JOIN d ON find_in_set(s, 'word 1,word 2') = find_in_set(string(dk), '5,1')", "Join"),
+        (
+            "SELECT id, n FROM t JOIN d ON find_in_set(s, 'word 1,word 2') = find_in_set(string(dk), '5,1')",
+            "Join",
+        ),
         ("SELECT id, n FROM t LEFT JOIN d ON k = dk AND find_in_set(s, 'word 1,word 2') < n", "Join"),
         ("SELECT id FROM t SORT BY mask(s)", "Sort"),
         ("SELECT id FROM t ORDER BY soundex(array_join(xs, 'x', 'none')), id", ("Sort", "Shuffle")),

@@ -8,8 +8,8 @@ import zlib
 import pytest
 from pyspark.sql import functions as f
 
-from spark.helpers import AQE
-from support import assert_parity, conf, random_text
+from spark.helpers import AQE, metrics_of, nodes
+from support import answer, assert_parity, conf, random_text
 from support.expressions import deferred_rows
 from support.seeds import chosen_seeds
 
@@ -37,7 +37,7 @@ JSON_OPTIONS = {"allowSingleQuotes": [False], "allowNumericLeadingZeros": [True]
 COMMON_OPTIONS = {"mode": ["DROPMALFORMED"], "timeZone": ["America/New_York"], "dateFormat": ["yyyy-M-d"]}
 
 PEOPLE = "name STRING, born DATE, height DOUBLE"
-SAVED = "name,born,height\nZoë,1990-02-03,1.7\n\"Li, Wei\",2001-12-31,1.82\n,,\n"
+SAVED = 'name,born,height\nZoë,1990-02-03,1.7\n"Li, Wei",2001-12-31,1.82\n,,\n'
 
 
 def reader(spark, path, kind, schema=None, **options):
@@ -70,7 +70,10 @@ def test_generated_and_damaged_file(spark, tmp_path, kind, seed):
     choices = (CSV_OPTIONS if kind == "csv" else JSON_OPTIONS) | COMMON_OPTIONS
     options = {name: rng.choice(values) for name, values in choices.items() if seed and rng.random() < 0.3}
     schema = random_text.CSV_SCHEMA if kind == "csv" else random_text.JSON_SCHEMA
-    lines = [random_text.csv_line(rng, options) if kind == "csv" else random_text.document(rng) for _ in range(LINES)]
+    lines = [
+        random_text.csv_line(rng, options) if kind == "csv" else random_text.document(rng)
+        for _ in range(LINES)
+    ]
     data = rng.choice([b"", b"\xef\xbb\xbf"]) + rng.choice([b"\n", b"\r\n", b"\r"]).join(lines)
     read = reader(spark, saved(tmp_path / "file", data), kind, f"{schema}, _corrupt_record STRING", **options)
     names = read().columns
@@ -78,7 +81,13 @@ def test_generated_and_damaged_file(spark, tmp_path, kind, seed):
     fails = None if options.get("ignoreTrailingWhiteSpace") else False
     with conf(spark, {"spark.sql.files.maxPartitionBytes": rng.randrange(len(data) // 4, len(data) + 2)}):
         for columns in [names, ["c0", "_corrupt_record"], ["last"], rng.sample(names[:-1], 3)]:
-            assert_parity(spark, lambda kept=columns: as_bytes(read().select(kept)), native="TextScan", ordered=True, fails=fails)
+            assert_parity(
+                spark,
+                lambda kept=columns: as_bytes(read().select(kept)),
+                native="TextScan",
+                ordered=True,
+                fails=fails,
+            )
         assert_parity(spark, lambda: read().groupBy().count(), native="TextScan", fails=fails)
         assert_parity(spark, lambda: as_bytes(read().where("c1 > 0")), native="TextScan", fails=fails)
     # Without a quote or an escape, the lines that have them are odd.
@@ -118,7 +127,8 @@ def test_only_the_header_of_a_sound_file_goes_to_spark(spark, tmp_path):
 
 @pytest.mark.every_line
 @pytest.mark.parametrize(
-    ("name", "pack"), [("a.txt", bytes), ("a.gz", gzip.compress), ("a.bz2", bz2.compress), ("a.deflate", zlib.compress)]
+    ("name", "pack"),
+    [("a.txt", bytes), ("a.gz", gzip.compress), ("a.bz2", bz2.compress), ("a.deflate", zlib.compress)],
 )
 def test_compressed_files_partition_columns_and_metadata(spark, tmp_path, name, pack):
     for day in range(2):
@@ -127,7 +137,12 @@ def test_compressed_files_partition_columns_and_metadata(spark, tmp_path, name, 
     digest = "hash(*, _metadata.file_name, _metadata.file_block_start, input_file_name()) AS digest"
     with conf(spark, {"spark.sql.files.maxPartitionBytes": 30_000}):
         for read in [reader(spark, tmp_path, "text"), reader(spark, tmp_path, "csv", "a INT, b INT")]:
-            assert_parity(spark, lambda read=read: read().selectExpr(digest).groupBy().sum(), native="TextScan", fails=False)
+            assert_parity(
+                spark,
+                lambda read=read: read().selectExpr(digest).groupBy().sum(),
+                native="TextScan",
+                fails=False,
+            )
 
 
 @pytest.mark.every_line
@@ -135,7 +150,9 @@ def test_compressed_files_partition_columns_and_metadata(spark, tmp_path, name, 
 @pytest.mark.parametrize(("kind", "line"), [("csv", "{0},{0}"), ("json", '{{"a":{0},"b":{0}}}')])
 def test_failfast_raises_where_spark_does(spark, tmp_path, kind, line, bad_row):
     bad = {"csv": "-1,x", "json": '{"a":-1,"b":"x"}'}[kind]
-    path = saved(tmp_path / "file", "\n".join(bad if row == bad_row else line.format(row) for row in range(9009)))
+    path = saved(
+        tmp_path / "file", "\n".join(bad if row == bad_row else line.format(row) for row in range(9009))
+    )
     read = reader(spark, path, kind, "a INT, b INT", mode="FAILFAST")
     assert_parity(spark, read, native="TextScan", fails=True)
     assert_parity(spark, lambda: read().limit(8999), native="TextScan", fails=bad_row == 0)
@@ -146,7 +163,9 @@ def test_failfast_raises_where_spark_does(spark, tmp_path, kind, line, bad_row):
 def test_a_row_that_the_reader_drops_raises_no_error_in_the_filter(spark, tmp_path):
     read = reader(spark, saved(tmp_path / "t.csv", "0,1.5\n2,2.5\n"), "csv", "a INT, b DECIMAL(9, 2)")
     with conf(spark, {"spark.sql.ansi.enabled": True}):
-        result = assert_parity(spark, lambda: read().where("4 div a = 2 AND b > 2"), native="TextScan", fails=False)
+        result = assert_parity(
+            spark, lambda: read().where("4 div a = 2 AND b > 2"), native="TextScan", fails=False
+        )
     assert result.rows == [[2, "2.50"]]
 
 
@@ -162,7 +181,9 @@ def test_sparks_own_checks_apply(spark, tmp_path):
 @pytest.mark.parametrize("ignores", [True, False])
 def test_truncated_gzip_file(spark, tmp_path, ignores):
     packed = gzip.compress(b"".join(b"%d\n" % row for row in range(100_000)))
-    read = reader(spark, saved(tmp_path / "a.gz", packed[:100_000]), "csv", "a INT", ignoreCorruptFiles=ignores)
+    read = reader(
+        spark, saved(tmp_path / "a.gz", packed[:100_000]), "csv", "a INT", ignoreCorruptFiles=ignores
+    )
     assert_parity(spark, lambda: read().selectExpr("count(a)"), native="TextScan", fails=not ignores)
 
 
@@ -197,9 +218,42 @@ def test_json_nested_100_000_deep(spark, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("kind", "line"), [("text", "{}"), ("csv", "{},1"), ("json", '{{"value":"{}","n":1}}')])
+@pytest.mark.parametrize(
+    ("kind", "line"), [("text", "{}"), ("csv", "{},1"), ("json", '{{"value":"{}","n":1}}')]
+)
 def test_line_of_100_mb(spark, tmp_path, kind, line):
     path = saved(tmp_path / "file", "\n".join(line.format(value) for value in ["a", "x" * (100 << 20), "bc"]))
     read = reader(spark, path, kind, None if kind == "text" else "value STRING, n INT")
     with conf(spark, {"spark.sql.files.maxPartitionBytes": "16m"}):
         assert_parity(spark, lambda: read().selectExpr("length(value)"), native="TextScan")
+
+
+def test_lines_of_many_rows_come_a_part_at_a_time(spark, tmp_path):
+    path = saved(tmp_path / "arrays.json", ("[" + ",".join(['{"c1":1}'] * 100) + ']\n{"c1":2}\n') * 1000)
+    columns = [f"c{index}" for index in range(100)]
+    rows = reader(spark, path, "json", ", ".join(f"{name} DECIMAL(38, 0)" for name in columns))
+    frame = rows().select(f.sum(f.coalesce(*columns)))
+    assert frame.collect()[0][0] == 102_000
+    (scan,) = nodes(frame, "FiresteelScanExec")
+    # All of them at once take 160 MB.
+    assert metrics_of(scan)["peakMemory"] < 32 << 20
+
+
+@pytest.mark.every_line
+def test_half_a_surrogate_pair_in_a_key_that_is_skipped(spark, tmp_path):
+    path = saved(tmp_path / "keys.json", '{"a":1,"z":{"\\ude00":2}}\n{"a":2,"z":{"\\ud83d\\ude00":2}}\n')
+    assert_parity(spark, reader(spark, path, "json", "a INT"), native="TextScan", fails=False)
+
+
+@pytest.mark.parametrize(
+    "options", [{"maxColumns": 0}, {"maxCharsPerColumn": -2}, {"unescapedQuoteHandling": "BACK_TO_DELIMITER"}]
+)
+def test_odd_csv_options_are_left_to_spark(spark, tmp_path, options):
+    rows = reader(spark, saved(tmp_path / "odd.csv", 'a,b\n"x,y"z,2\n4,5\n'), "csv", "a STRING", **options)
+    assert_parity(spark, rows, native=False)
+
+
+def test_to_json_checks_a_pattern_that_no_value_needs(spark):
+    query = "SELECT to_json(struct(id), map('timestampFormat', 'YYYY-MM-dd')) FROM range(3)"
+    with conf(spark, {"spark.sql.legacy.timeParserPolicy": "EXCEPTION"}):
+        assert answer(spark, query).error is not None

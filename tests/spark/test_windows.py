@@ -88,7 +88,7 @@ def test_aggregates_over_rows_have_sparks_bits(spark, frame):
 
 def test_moments_of_a_constant_over_wide_frames(spark):
     functions = ["stddev(0.9D + 0 * id)", "skewness(0.9D + 0 * id)", "var_pop(1e200D + 0 * id)"]
-    functions += ["corr(0.9D + 0 * id, id)", "kurtosis(0.1D + 0 * id)"]
+    functions += ["covar_pop(0.9D + 0 * id, id)", "kurtosis(0.1D + 0 * id)"]
     check(spark, over(functions, "ORDER BY int(id / 7) RANGE BETWEEN 50 PRECEDING AND 50 FOLLOWING"))
 
 

@@ -108,5 +108,5 @@ FROM long_lists;
 
 -- Spark takes a row that would go through many steps alone.
 -- defers
--- each: aggregate(xs, id, (a, x) -> (a * 31 + x + id) % 1009, a -> -a) ; exists(xs, x -> levenshtein(string(x), string(id)) = 4)
+-- each: aggregate(xs, id, (a, x) -> (a * 31 + x + id) % 1009, a -> -a) ; exists(xs, x -> find_in_set(string(x), string(id)) = 4)
 SELECT id, $each FROM long_lists;

@@ -28,8 +28,29 @@ REGEX_CALLS = [
     "split(s, {})",
     "split(s, {}, 3)",
 ]
-PATHS = """$ $.c0 $.c1 $.c4 $.last $.last.a $.last[0] $.last[1].b $.last[*] $.last[*].a $.last[*][0] $.xs
-    $.xs[1] $.xs[*].b $.xs[*].z.a $.m.k $['m']['k'] $.s $[0].c1 $[*].c1 $.missing""".split()
+PATHS = [
+    "$",
+    "$.c0",
+    "$.c1",
+    "$.c4",
+    "$.last",
+    "$.last.a",
+    "$.last[0]",
+    "$.last[1].b",
+    "$.last[*]",
+    "$.last[*].a",
+    "$.last[*][0]",
+    "$.xs",
+    "$.xs[1]",
+    "$.xs[*].b",
+    "$.xs[*].z.a",
+    "$.m.k",
+    "$['m']['k']",
+    "$.s",
+    "$[0].c1",
+    "$[*].c1",
+    "$.missing",
+]
 
 
 def use_texts(spark, path, texts):

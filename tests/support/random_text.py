@@ -7,14 +7,56 @@ from typing import Any
 
 _LETTERS = "aaabbbcAB01 _-."
 _RARE_LETTERS = "éß語😀\n\r\t\u0085\u2028\u0301K$\\"
-_CLASSES = r"""
-    . \d \D \w \W \s \S \h \v [ab] [^a] [a-c0] [^\w.] [a-c&&[^b]] [a[01]] []a] [\Q.-\E] \p{Alpha} \p{Punct}
-    \p{L} \P{Lu} \pL \x61 \u00e9 \x{1F600} [😀é] \n \t \. \- é 😀 \Qa.\E
-    """.split()
-_ANCHORS = r"^ $ \b \B \A \z \Z".split()
-_QUANTIFIERS = "? * + {2} {0,2} {1,} ?? *? +? {1,2}?".split()
+_CLASSES = [
+    r".",
+    r"\d",
+    r"\D",
+    r"\w",
+    r"\W",
+    r"\s",
+    r"\S",
+    r"\h",
+    r"\v",
+    r"[ab]",
+    r"[^a]",
+    r"[a-c0]",
+    r"[^\w.]",
+    r"[a-c&&[^b]]",
+    r"[a[01]]",
+    r"[]a]",
+    r"[\Q.-\E]",
+    r"\p{Alpha}",
+    r"\p{Punct}",
+    r"\p{L}",
+    r"\P{Lu}",
+    r"\pL",
+    r"\x61",
+    r"\u00e9",
+    r"\x{1F600}",
+    r"[😀é]",
+    r"\n",
+    r"\t",
+    r"\.",
+    r"\-",
+    r"é",
+    r"😀",
+    r"\Qa.\E",
+]
+_ANCHORS = [r"^", r"$", r"\b", r"\B", r"\A", r"\z", r"\Z"]
+_QUANTIFIERS = ["?", "*", "+", "{2}", "{0,2}", "{1,}", "??", "*?", "+?", "{1,2}?"]
 _OPENINGS = ["(", "(", "(", "(?:", "(?i:", "(?s:", "(?m:", "(?-i:"]
-_UNTRANSLATED = r"(?=a) (?<!b) a*+ (?>a|ab) (?x) (?U) (?iu) \R a{1}{2} \0141".split()
+_UNTRANSLATED = [
+    r"(?=a)",
+    r"(?<!b)",
+    r"a*+",
+    r"(?>a|ab)",
+    r"(?x)",
+    r"(?U)",
+    r"(?iu)",
+    r"\R",
+    r"a{1}{2}",
+    r"\0141",
+]
 
 
 def subject(rng: random.Random) -> str:
@@ -70,8 +112,10 @@ SPELLINGS = {
         "2023-02-29|2024-1-5|02/01/2024|2024|2024-01-05 10:00|20240105|0000-01-01|19000",
     ),
     "TIMESTAMP": (
-        "2024-03-10T02:30:00|2024-11-03 01:30:00.25|1969-12-31T23:59:59.999999Z|2024-01-05T10:00:00.000+05:30",
-        "2024-01-05|2024|10:00:00|2024-01-05 10:00:00 UTC|2024-01-05T24:00:00|1700000000|2024-01-05 1:2:3|now",
+        "2024-03-10T02:30:00|2024-11-03 01:30:00.25|1969-12-31T23:59:59.999999Z|"
+        "2024-01-05T10:00:00.000+05:30",
+        "2024-01-05|2024|10:00:00|2024-01-05 10:00:00 UTC|2024-01-05T24:00:00|1700000000|"
+        "2024-01-05 1:2:3|now",
     ),
     "TIMESTAMP_NTZ": ("2024-03-10T02:30:00|1900-01-01 00:00:00.123456", "2024-01-05T10:00:00Z|2024-01-05"),
 }
@@ -105,7 +149,11 @@ def document(rng: random.Random) -> bytes:
         return "{" + f",{space}".join(values) + "}"
 
     def array(element: Callable[[], str]) -> str:
-        return "[" + ", ".join(element() if rng.random() < 0.9 else "null" for _ in range(rng.randrange(4))) + "]"
+        return (
+            "["
+            + ", ".join(element() if rng.random() < 0.9 else "null" for _ in range(rng.randrange(4)))
+            + "]"
+        )
 
     def anything(depth: int = 2) -> str:
         draw = rng.random() if depth else 1

@@ -17,7 +17,7 @@ use firesteel_plan::{
 };
 use firesteel_runtime::host::Evaluator;
 
-use crate::aggregate::{Groups, accumulator};
+use crate::aggregate::{Groups, Scope, accumulator};
 use crate::{Conditions, LazyProjection, Projection};
 
 /// Answers -1, and records the first argument of each row.
@@ -253,7 +253,7 @@ fn a_sum_gives_spark_the_addition_that_overflows() {
         buffer: vec![of(TypeKind::Long)],
         ..AggregateCall::default()
     };
-    let mut sums = accumulator(&sum, false, &(spark.clone() as Arc<dyn Evaluator>)).unwrap();
+    let mut sums = accumulator(&sum, Scope::Groups, &(spark.clone() as Arc<dyn Evaluator>)).unwrap();
     let mut add = |groups: &[u32], values: Vec<i64>| {
         sums.update(&Groups::new(groups, 2), &[Arc::new(Int64Array::from(values))], None)
     };

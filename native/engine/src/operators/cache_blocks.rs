@@ -9,7 +9,7 @@ use arrow_array::{Array, ArrayRef, BinaryArray, DictionaryArray, Int32Array, Int
 use arrow_buffer::{Buffer, OffsetBuffer};
 use arrow_schema::DataType;
 use firesteel_columns::{Batch, RowSizes};
-use firesteel_expr::aggregate::{Groups, accumulator};
+use firesteel_expr::aggregate::{Groups, Scope, accumulator};
 use firesteel_plan::{self as plan, AggregateCall, AggregateKind, FailureKind, Field, Result, TypeKind};
 use firesteel_shuffle::encode_block;
 use hashbrown::HashTable;
@@ -77,7 +77,7 @@ impl CacheBlocks {
         }
         let call =
             AggregateCall { kind: kind.into(), buffer: vec![field.clone()], ..AggregateCall::default() };
-        let mut bound = accumulator(&call, true, &self.context.spark())?;
+        let mut bound = accumulator(&call, Scope::Total, &self.context.spark())?;
         bound.update(&Groups::new(&vec![0; column.len()], 1), std::slice::from_ref(column), None)?;
         Ok(bound.buffers(0..1)?.remove(0))
     }

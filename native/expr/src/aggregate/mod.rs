@@ -105,8 +105,19 @@ pub(crate) struct Signature<'a> {
     call: &'a AggregateCall,
     /// The type of the buffer's first column.
     value_type: &'a DataType,
-    is_total: bool,
+    scope: Scope,
     spark: &'a Arc<dyn Evaluator>,
+}
+
+/// What an accumulator computes. Spark keeps the state of a group in a row, and that of a total in variables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// A value or a buffer for each key.
+    Groups,
+    /// One task's buffer of a total.
+    PartOfTotal,
+    /// The one row of a whole table.
+    Total,
 }
 
 impl Signature<'_> {
@@ -115,17 +126,17 @@ impl Signature<'_> {
     }
 }
 
-/// An accumulator without groups. `is_total` says that it computes the one row of a whole table.
+/// An accumulator without groups.
 pub fn accumulator(
     call: &AggregateCall,
-    is_total: bool,
+    scope: Scope,
     spark: &Arc<dyn Evaluator>,
 ) -> Result<Box<dyn Accumulator>> {
     let types = call.buffer.iter().map(Field::arrow_type).collect::<Result<Vec<_>>>()?;
     let value_type = types.first().ok_or_else(|| wrong_type(&DataType::Null))?;
     let unknown = || malformed(format_args!("there is no {}", call.kind().as_str_name()));
     let entry = registry::aggregate(call.kind()).ok_or_else(unknown)?;
-    (entry.factory)(&Signature { call, value_type, is_total, spark })
+    (entry.factory)(&Signature { call, value_type, scope, spark })
 }
 
 fn wrong_type(data_type: &DataType) -> Error {

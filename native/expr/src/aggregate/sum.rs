@@ -11,7 +11,7 @@ use firesteel_columns::{Batch, raw_values};
 use firesteel_plan::{AggregateKind, EvalMode, FailureKind, Result};
 use firesteel_runtime::host::Evaluator;
 
-use super::{Accumulator, Groups, Signature, primitive_array, without_nulls, wrong_type};
+use super::{Accumulator, Groups, Scope, Signature, primitive_array, without_nulls, wrong_type};
 use crate::fallback::SparkResults;
 use crate::registry::Aggregate;
 
@@ -24,13 +24,13 @@ pub const FUNCTIONS: &[Aggregate] = &[
 ];
 
 fn new(signature: &Signature, layout: Layout) -> Result<Box<dyn Accumulator>> {
-    let &Signature { call, value_type: sum_type, is_total, spark } = signature;
+    let &Signature { call, value_type: sum_type, scope, spark } = signature;
     let on_overflow = match (sum_type, call.mode()) {
         (DataType::Decimal64(..) | DataType::Decimal128(..), _) | (_, EvalMode::Try) => Overflow::Null,
         (_, EvalMode::Legacy) => Overflow::Wrap,
         (_, EvalMode::Ansi) => Overflow::Raise { spark: Arc::clone(spark), host_id: call.error_host_id },
     };
-    let settings = Settings { sum_type: sum_type.clone(), layout, on_overflow, is_total };
+    let settings = Settings { sum_type: sum_type.clone(), layout, on_overflow, scope };
     Ok(match sum_type {
         DataType::Int64 => Box::new(Sum::<i64> { settings, totals: Vec::new() }),
         DataType::Float64 => Box::new(Sum::<f64> { settings, totals: Vec::new() }),
@@ -63,7 +63,7 @@ struct Settings {
     sum_type: DataType,
     layout: Layout,
     on_overflow: Overflow,
-    is_total: bool,
+    scope: Scope,
 }
 
 struct Sum<T> {
@@ -187,7 +187,7 @@ impl Summand for i128 {
                 // A sum that 64 bits could carry past 128 is beyond 38 digits before and after.
                 (total.sum, total.count) = (total.sum.wrapping_add(value.into()), total.count + 1);
             });
-        } else if sums.settings.is_total {
+        } else if sums.settings.scope != Scope::Groups {
             // Spark's variable holds any number of digits.
             groups.fold(totals, &raw_values::<i128>(array), selected, |total, value| {
                 let (sum, has_wrapped) = total.sum.overflowing_add(value);
@@ -209,7 +209,7 @@ impl Summand for i128 {
         };
         // Spark keeps a table's total in a variable, where too many digits are a different error
         // than in a buffer row, in which they turn it NULL.
-        let limit = if settings.is_total { u128::MAX } else { 10u128.pow(precision.into()) };
+        let limit = if settings.scope == Scope::Total { u128::MAX } else { 10u128.pow(precision.into()) };
         let sums = totals.iter().map(|total| total.value(settings).filter(|sum| sum.unsigned_abs() < limit));
         match settings.sum_type {
             DataType::Decimal64(..) => {
@@ -224,7 +224,9 @@ impl<T: Copy> Total<T> {
     fn value(&self, settings: &Settings) -> Option<T> {
         let is_null = match settings.layout {
             Layout::Sum => self.count == 0,
-            _ => (self.has_overflowed || self.carries != 0) && !matches!(settings.on_overflow, Overflow::Wrap),
+            _ => {
+                (self.has_overflowed || self.carries != 0) && !matches!(settings.on_overflow, Overflow::Wrap)
+            }
         };
         (!is_null).then_some(self.sum)
     }

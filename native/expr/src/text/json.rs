@@ -154,7 +154,7 @@ impl Parser<'_> {
         while is_open {
             if kind == Kind::Object {
                 self.peek().filter(|&byte| byte == b'"')?;
-                self.string(MAX_KEY_BYTES)?;
+                self.key()?;
                 self.take().filter(|&byte| byte == b':')?;
             }
             self.value(levels)?;
@@ -166,6 +166,16 @@ impl Parser<'_> {
         self.tape[own].end = self.at as u32;
         self.tape[own].size = (self.tape.len() - own) as u32;
         Some(())
+    }
+
+    /// Jackson may refuse half of a surrogate pair in a key, even in an object that it skips.
+    #[inline(always)]
+    fn key(&mut self) -> Option<()> {
+        let start = self.at;
+        self.string(MAX_KEY_BYTES)?;
+        let is_surrogate = |text: &[u8]| matches!(text, [b'\\', b'u', b'd' | b'D']);
+        let is_escaped = self.tape.last()?.kind == Kind::Escaped;
+        (!is_escaped || !self.document[start..self.at].windows(3).any(is_surrogate)).then_some(())
     }
 
     #[inline(always)]

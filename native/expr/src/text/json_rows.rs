@@ -60,7 +60,9 @@ impl JsonRows {
 impl Converter {
     #[inline(always)]
     fn push(&mut self, value: Node, column: &mut Builder) -> Option<()> {
-        use TypeKind::{Boolean, Byte, Date, Decimal, Double, Float, Int, Long, Short, Timestamp, TimestampNtz};
+        use TypeKind::{
+            Boolean, Byte, Date, Decimal, Double, Float, Int, Long, Short, Timestamp, TimestampNtz,
+        };
         match (column.kind, value.kind()) {
             (_, Kind::Null) => column.push_null(),
             (TypeKind::String, Kind::Plain) => column.push_text(value.contents()),

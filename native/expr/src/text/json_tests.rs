@@ -22,8 +22,32 @@ fn a_value_is_printed_without_space_and_with_its_numbers_normalized() {
 #[test]
 fn what_is_not_strict_json_is_rejected_and_leaves_no_tokens() {
     let documents = [
-        "", " ", "{", "[1,]", "[,1]", "{\"a\"}", "{\"a\":1,}", "{'a':1}", "{a:1}", "01", "1.", ".5", "+1", "1e", "-",
-        "NaN", "tru", "nulls", "1 2", "{} x", "\"a", "\"\t\"", "\"\\x\"", "\"\\u12\"", "[1}", "{\"a\":1]",
+        "",
+        " ",
+        "{",
+        "[1,]",
+        "[,1]",
+        "{\"a\"}",
+        "{\"a\":1,}",
+        "{'a':1}",
+        "{a:1}",
+        "01",
+        "1.",
+        ".5",
+        "+1",
+        "1e",
+        "-",
+        "NaN",
+        "tru",
+        "nulls",
+        "1 2",
+        "{} x",
+        "\"a",
+        "\"\t\"",
+        "\"\\x\"",
+        "\"\\u12\"",
+        "[1}",
+        "{\"a\":1]",
     ];
     for document in documents {
         let mut tape = Vec::new();

@@ -30,8 +30,10 @@ impl CsvRows {
     pub fn new(row: &Field, options: &Csv) -> Result<Self> {
         let is_sound = options.targets.iter().all(|&target| target < row.children.len() as i32);
         let values = options.values.as_ref().filter(|_| is_sound);
-        let values = values.ok_or_else(|| FailureKind::Internal.because("malformed CSV options in the plan"))?;
-        let [delimiter, quote, escape] = [options.delimiter, options.quote, options.escape].map(|code| code as u8);
+        let values =
+            values.ok_or_else(|| FailureKind::Internal.because("malformed CSV options in the plan"))?;
+        let [delimiter, quote, escape] =
+            [options.delimiter, options.quote, options.escape].map(|code| code as u8);
         Ok(Self {
             column: Builder::new(row)?,
             options: options.clone(),
@@ -72,12 +74,14 @@ impl CsvRows {
             let padding = if options.trims_start { text.iter().take_while(is_padding).count() } else { 0 };
             let (value, after) = match &text[padding..] {
                 [] if padding > 0 => return None,
-                [first, inside @ ..] if *first == syntax.quote => match syntax.quoted(inside, &mut self.unescaped)? {
-                    // At the end of a line, the tokenizer takes it for a missing value.
-                    ([], []) if options.empty_value != options.null_value => return None,
-                    ([], after) => (options.empty_value.as_bytes(), after),
-                    field => field,
-                },
+                [first, inside @ ..] if *first == syntax.quote => {
+                    match syntax.quoted(inside, &mut self.unescaped)? {
+                        // At the end of a line, the tokenizer takes it for a missing value.
+                        ([], []) if options.empty_value != options.null_value => return None,
+                        ([], after) => (options.empty_value.as_bytes(), after),
+                        field => field,
+                    }
+                }
                 bare => {
                     let (value, after) = bare.split_at(memchr(syntax.delimiter, bare).unwrap_or(bare.len()));
                     match options.trims_end {
@@ -136,7 +140,9 @@ impl Syntax {
         loop {
             let (plain, special) = rest.split_at(memchr3(self.quote, self.escape, 0, rest)?);
             let (byte, after) = match *special {
-                [first, second, ..] if first == self.escape && second == self.quote => (second, &special[2..]),
+                [first, second, ..] if first == self.escape && second == self.quote => {
+                    (second, &special[2..])
+                }
                 [first, ..] if first == self.quote => {
                     let after = Some(&special[1..]).filter(|after| self.ends_field(after))?;
                     if unescaped.is_empty() {
@@ -146,7 +152,9 @@ impl Syntax {
                     return Some((unescaped, after));
                 }
                 // Two escapes are one in a column that is read, and two in one that is skipped.
-                [first, second, ..] if first == self.escape && second != self.escape => (first, &special[1..]),
+                [first, second, ..] if first == self.escape && second != self.escape => {
+                    (first, &special[1..])
+                }
                 _ => return None,
             };
             unescaped.extend_from_slice(plain);

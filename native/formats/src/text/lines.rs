@@ -130,7 +130,8 @@ impl Lines {
         loop {
             let (start, unread) = (self.unread.start, &self.buffer[self.unread.clone()]);
             let found = memchr::memchr2(b'\n', b'\r', &unread[searched..]);
-            let (length, has_more) = (found.map_or(unread.len(), |at| searched + at), file.position < file.size);
+            let (length, has_more) =
+                (found.map_or(unread.len(), |at| searched + at), file.position < file.size);
             let terminator = match unread[length..] {
                 [] | [b'\r'] if has_more => None,
                 [] => Some(0),

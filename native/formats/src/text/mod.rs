@@ -21,7 +21,7 @@ use firesteel_runtime::memory::{Pool, Reservation};
 
 pub use self::csv::CsvRows;
 use self::lines::Lines;
-use self::odd_lines::{OddLines, Place};
+use self::odd_lines::{Merge, OddLines, Place};
 use crate::FormatReader;
 
 /// Reads the splits of one scan.
@@ -42,14 +42,16 @@ struct OpenSplit {
     /// That of the next line which is not skipped.
     place: Place,
     ready: VecDeque<Batch>,
-    /// What follows the batches that are ready.
+    /// The rows that come after those.
+    merge: Option<Merge>,
+    /// What follows all of them.
     end: Option<Result<(), Error>>,
 }
 
 enum Format {
-    Plain(Builder),
-    Json(JsonRows),
-    Csv(CsvRows),
+    Plain(Box<Builder>),
+    Json(Box<JsonRows>),
+    Csv(Box<CsvRows>),
 }
 
 impl Format {
@@ -86,13 +88,19 @@ impl Format {
 
 impl TextReader {
     /// Its batches have about `max_bytes`, unless one line is longer.
-    pub fn new(plan: &Scan, text: &TextScan, host: Arc<dyn Host>, pool: Arc<Pool>, max_bytes: usize) -> Result<Self> {
+    pub fn new(
+        plan: &Scan,
+        text: &TextScan,
+        host: Arc<dyn Host>,
+        pool: Arc<Pool>,
+        max_bytes: usize,
+    ) -> Result<Self> {
         let fields = plan.columns.iter().filter_map(|column| column.field.clone()).collect();
         let row = Field::nested("", TypeKind::Struct, fields);
         let format = match &text.format {
-            None => Format::Plain(Builder::new(&row)?),
-            Some(text_scan::Format::Json(values)) => Format::Json(JsonRows::new(&row, values)?),
-            Some(text_scan::Format::Csv(csv)) => Format::Csv(CsvRows::new(&row, csv)?),
+            None => Format::Plain(Box::new(Builder::new(&row)?)),
+            Some(text_scan::Format::Json(values)) => Format::Json(Box::new(JsonRows::new(&row, values)?)),
+            Some(text_scan::Format::Csv(csv)) => Format::Csv(Box::new(CsvRows::new(&row, csv)?)),
         };
         Ok(Self {
             odd_lines: OddLines::new(host.clone(), text.parser_host_id, row),
@@ -112,6 +120,7 @@ impl TextReader {
             lines: Lines::new(Arc::clone(&self.host), split, self.pool.reservation(), self.max_bytes),
             place: if self.has_header && split.start == 0 { Place::Header } else { Place::First },
             ready: VecDeque::new(),
+            merge: None,
             end: None,
         }
     }
@@ -143,13 +152,17 @@ impl TextReader {
         }
         let parsed = self.format.rows().finish()?;
         let parsed = Batch { columns: parsed.as_struct().columns().to_vec(), rows: parsed.len() };
-        let (batch, failure) = self.odd_lines.merge_into(parsed)?;
-        if let Some(failure) = failure {
-            split.end = Some(Err(failure));
-        }
-        let bytes = batch.bytes();
+        split.merge = Some(self.odd_lines.merge_into(parsed)?);
+        Ok(())
+    }
+
+    /// Makes the next rows of the lines that were parsed ready.
+    fn merge(&mut self, split: &mut OpenSplit, mut merge: Merge) -> Result<()> {
+        let Some(batch) = merge.next()? else { return Ok(()) };
+        let bytes = merge.bytes() + batch.bytes();
         self.batch_memory.grow_to(bytes)?;
         self.batch_memory.shrink_to(bytes.max(self.max_bytes));
+        split.merge = Some(merge);
         // One line can give many rows.
         let piece = |start| batch.slice(start, Batch::TARGET_ROWS.min(batch.rows - start));
         split.ready.extend((0..batch.rows).step_by(Batch::TARGET_ROWS).map(piece));
@@ -160,8 +173,12 @@ impl TextReader {
 impl FormatReader for TextReader {
     fn next_batch(&mut self, split: &Split) -> Result<Option<Batch>> {
         let mut open = self.current.take().unwrap_or_else(|| self.open(split));
-        while open.ready.is_empty() && open.end.is_none() {
-            self.advance(&mut open)?;
+        while open.ready.is_empty() {
+            match open.merge.take() {
+                Some(merge) => self.merge(&mut open, merge)?,
+                None if open.end.is_some() => break,
+                None => self.advance(&mut open)?,
+            }
             open.lines.count_reads(&mut self.totals);
         }
         let Some(batch) = open.ready.pop_front() else { return open.end.transpose().map(|_| None) };

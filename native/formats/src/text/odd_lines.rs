@@ -1,14 +1,15 @@
 //! Hands lines to Spark's parser, and puts its rows in their places. A line may give none, or several.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
 use arrow_array::builder::BinaryBuilder;
-use arrow_array::{Array, ArrayRef, Int32Array};
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, Int32Array};
 use arrow_select::interleave::interleave;
 use firesteel_columns::Batch;
 use firesteel_expr::SparkResults;
-use firesteel_plan::{Error, Field, Result, TypeKind};
+use firesteel_plan::{Field, Result, TypeKind};
 use firesteel_runtime::host::Evaluator;
 
 /// Where a line stands in its split. Spark's CSV parser reads the first in its own way, and Spark
@@ -36,7 +37,14 @@ pub struct OddLines {
 impl OddLines {
     pub fn new(spark: Arc<dyn Evaluator>, host_id: u32, row: Field) -> Self {
         let result = Field::nested("", TypeKind::Array, vec![row]);
-        Self { spark, host_id, result, lines: BinaryBuilder::new(), places: Vec::new(), rows_before: Vec::new() }
+        Self {
+            spark,
+            host_id,
+            result,
+            lines: BinaryBuilder::new(),
+            places: Vec::new(),
+            rows_before: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, line: &[u8], place: Place, rows_before: usize) {
@@ -55,35 +63,57 @@ impl OddLines {
         (Batch { columns, rows: self.rows_before.len() }, std::mem::take(&mut self.rows_before))
     }
 
-    /// The rows of all lines, in their order. If Spark fails on a line, those before it and the failure.
-    pub fn merge_into(&mut self, parsed: Batch) -> Result<(Batch, Option<Error>)> {
-        if self.rows_before.is_empty() {
-            return Ok((parsed, None));
-        }
+    /// Starts on the lines so far. `parsed` has the rows of the other lines among them.
+    pub fn merge_into(&mut self, parsed: Batch) -> Result<Merge> {
         let (lines, rows_before) = self.take();
-        let mut results = SparkResults::start(&self.spark, self.host_id, &lines)?;
-        drop(lines);
-        let (mut sources, mut picks) = (vec![parsed.columns], Vec::new());
-        let (mut line, mut taken) = (0, 0);
-        let failure = loop {
-            let part = match results.next(std::slice::from_ref(&self.result), usize::MAX) {
-                Ok(Some(part)) => part,
-                end => break end.err(),
-            };
-            let arrays = part.columns[0].as_list::<i32>();
-            for ends in arrays.value_offsets().windows(2) {
-                picks.extend((taken..rows_before[line]).map(|row| (0, row)));
-                picks.extend((ends[0]..ends[1]).map(|row| (sources.len(), row as usize)));
-                (line, taken) = (line + 1, rows_before[line]);
-            }
-            sources.push(arrays.values().as_struct().columns().to_vec());
+        let results = (lines.rows > 0).then(|| SparkResults::start(&self.spark, self.host_id, &lines));
+        let rows_before = rows_before.into();
+        Ok(Merge {
+            parsed,
+            taken: 0,
+            results: results.transpose()?,
+            result: self.result.clone(),
+            rows_before,
+        })
+    }
+}
+
+/// The rows of a batch of lines, in their order. One line can give many, so they come a part at a time.
+pub struct Merge {
+    parsed: Batch,
+    /// Of its rows.
+    taken: usize,
+    results: Option<SparkResults>,
+    result: Field,
+    /// For each line that Spark has yet to parse.
+    rows_before: VecDeque<usize>,
+}
+
+impl Merge {
+    /// The next rows, which may be none. If Spark fails on a line, that comes after the rows before it.
+    pub fn next(&mut self) -> Result<Option<Batch>> {
+        let end = self.rows_before.front().copied().unwrap_or(self.parsed.rows);
+        if self.taken < end {
+            let start = std::mem::replace(&mut self.taken, end);
+            return Ok(Some(self.parsed.slice(start, end - start)));
+        }
+        let Some(results) = &mut self.results else { return Ok(None) };
+        let Some(part) = results.next(std::slice::from_ref(&self.result), usize::MAX)? else {
+            return Ok(None);
         };
-        picks.extend((taken..rows_before.get(line).copied().unwrap_or(parsed.rows)).map(|row| (0, row)));
-        let column = |at: usize| {
-            let arrays: Vec<&dyn Array> = sources.iter().map(|columns| columns[at].as_ref()).collect();
-            Ok(interleave(&arrays, &picks)?)
-        };
-        let columns = (0..sources[0].len()).map(column).collect::<Result<_>>()?;
-        Ok((Batch { columns, rows: picks.len() }, failure))
+        let (arrays, mut picks) = (part.columns[0].as_list::<i32>(), Vec::new());
+        for ends in arrays.value_offsets().windows(2) {
+            self.rows_before.pop_front();
+            let end = self.rows_before.front().copied().unwrap_or(self.parsed.rows);
+            picks.extend((ends[0]..ends[1]).map(|row| (1, row as usize)));
+            picks.extend((std::mem::replace(&mut self.taken, end)..end).map(|row| (0, row)));
+        }
+        let columns = self.parsed.columns.iter().zip(arrays.values().as_struct().columns());
+        let columns = columns.map(|(own, sparks)| interleave(&[own.as_ref(), sparks.as_ref()], &picks));
+        Ok(Some(Batch { columns: columns.collect::<Result<_, _>>()?, rows: picks.len() }))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.parsed.bytes()
     }
 }

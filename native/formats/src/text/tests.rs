@@ -19,9 +19,14 @@ fn lines_of(file: &[u8], split: &Split, read_bytes: usize) -> Vec<Vec<u8>> {
 fn each_line_is_in_one_split_wherever_the_splits_and_the_reads_end() {
     let mut rng = fastrand::Rng::with_seed(7);
     for _ in 0..3000 {
-        let text: String = (0..rng.usize(..30)).map(|_| ['a', 'b', 'c', '\n', '\r'][rng.usize(..5)]).collect();
-        let expected: Vec<_> =
-            text.replace("\r\n", "\n").replace('\r', "\n").lines().map(|line| line.as_bytes().to_vec()).collect();
+        let text: String =
+            (0..rng.usize(..30)).map(|_| ['a', 'b', 'c', '\n', '\r'][rng.usize(..5)]).collect();
+        let expected: Vec<_> = text
+            .replace("\r\n", "\n")
+            .replace('\r', "\n")
+            .lines()
+            .map(|line| line.as_bytes().to_vec())
+            .collect();
         let file = [if rng.bool() { BYTE_ORDER_MARK } else { b"" }, text.as_bytes()].concat();
         let (whole, length) = (MemoryHost::whole_split(&file), rng.u64(3..12));
         let splits = (0..whole.length).step_by(length as usize).map(|start| Split {
@@ -38,7 +43,8 @@ fn each_line_is_in_one_split_wherever_the_splits_and_the_reads_end() {
 
 /// The two fields of `line`, with NULL as `?`.
 fn fields(line: &str, escape: u8) -> Option<String> {
-    let row = Field::nested("", TypeKind::Struct, ["a", "b"].map(|name| Field::new(name, TypeKind::String)).into());
+    let row =
+        Field::nested("", TypeKind::Struct, ["a", "b"].map(|name| Field::new(name, TypeKind::String)).into());
     let options = Csv {
         values: Some(TextValues { zone: vec![0; 16], ..Default::default() }),
         delimiter: b','.into(),
@@ -72,7 +78,9 @@ fn bare_and_quoted_fields_are_read() {
 
 #[test]
 fn a_line_with_odd_quotes_or_another_number_of_fields_is_left_to_spark() {
-    for line in ["a", "a,b,c", r#""a,b"#, r#""a"x,b"#, r#""a" ,b"#, r#""a""b",c"#, r#""a\\",b"#, "\u{feff}a,b"] {
+    for line in
+        ["a", "a,b,c", r#""a,b"#, r#""a"x,b"#, r#""a" ,b"#, r#""a""b",c"#, r#""a\\",b"#, "\u{feff}a,b"]
+    {
         assert_eq!(fields(line, b'\\'), None, "{line}");
     }
 }

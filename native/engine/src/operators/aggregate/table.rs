@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, UInt32Array};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
 use firesteel_columns::Batch;
-use firesteel_expr::aggregate::{Accumulator, Groups, accumulator};
+use firesteel_expr::aggregate::{Accumulator, Groups, Scope, accumulator};
 use firesteel_plan::{self as plan, Result};
 
 use crate::context::Context;
@@ -42,8 +42,12 @@ pub struct GroupTable {
 
 impl GroupTable {
     pub fn new(plan: &plan::Aggregate, key_types: &[DataType], context: &Context) -> Result<Self> {
-        let is_total = plan.keys.is_empty() && !plan.is_partial;
-        let accumulators = plan.functions.iter().map(|call| accumulator(call, is_total, &context.spark()));
+        let scope = match (plan.keys.is_empty(), plan.is_partial) {
+            (false, _) => Scope::Groups,
+            (true, true) => Scope::PartOfTotal,
+            (true, false) => Scope::Total,
+        };
+        let accumulators = plan.functions.iter().map(|call| accumulator(call, scope, &context.spark()));
         Ok(Self {
             key_types: key_types.into(),
             ids: KeyTable::new(key_types, 0)?,

@@ -56,10 +56,12 @@ fn extract(
 ) -> Result<Output> {
     let documents = args.values[0].strings()?;
     let mut tapes = parsed.of(&args.values[0].array, args.rows);
-    args.write_each_row(|row, out| match tapes.root(row, documents.get(row)).and_then(|root| write(root, out)) {
-        Some(true) => Row::Value(()),
-        Some(false) => Row::Null,
-        None => Row::Fallback,
+    args.write_each_row(|row, out| {
+        match tapes.root(row, documents.get(row)).and_then(|root| write(root, out)) {
+            Some(true) => Row::Value(()),
+            Some(false) => Row::Null,
+            None => Row::Fallback,
+        }
     })
 }
 
@@ -92,7 +94,8 @@ fn write_match(value: Node, steps: &[Step], print: Print, out: &mut Vec<u8>) -> 
     match step {
         Step::Key(name) => {
             for (key, value) in members(value) {
-                if is_named(key, name)? && value.kind() != Kind::Null && write_match(value, rest, print, out)? {
+                if is_named(key, name)? && value.kind() != Kind::Null && write_match(value, rest, print, out)?
+                {
                     return Some(true);
                 }
             }

@@ -25,7 +25,8 @@ type Kernel = fn(&Arguments, &mut Matcher, &RegexPattern) -> Result<Output>;
 
 fn matching(call: &Signature, kernel: Kernel) -> Result<Function> {
     let message = call.bytes(call.arguments.len().saturating_sub(1));
-    let pattern = message.and_then(|bytes| RegexPattern::decode(bytes).ok()).ok_or_else(|| call.unsupported())?;
+    let pattern =
+        message.and_then(|bytes| RegexPattern::decode(bytes).ok()).ok_or_else(|| call.unsupported())?;
     let mut matcher = None;
     let function = Function::strict(move |args| {
         // A task without rows need not compile it.
@@ -36,7 +37,9 @@ fn matching(call: &Signature, kernel: Kernel) -> Result<Function> {
 
 fn test(args: &Arguments, matcher: &mut Matcher, _: &RegexPattern) -> Result<Output> {
     let texts = args.values[0].strings()?;
-    args.test_each_row(|row| Row::or_fallback(matcher.admit(texts.get(row)).map(|text| matcher.is_match(text))))
+    args.test_each_row(|row| {
+        Row::or_fallback(matcher.admit(texts.get(row)).map(|text| matcher.is_match(text)))
+    })
 }
 
 /// Spark's releases differ in whether a character beyond 16 bits counts as one or two.

@@ -53,7 +53,8 @@ fn overlay(args: &Arguments, is_text: bool) -> Result<Output> {
         false => Some(text.split_at(at.min(text.len()))),
     };
     let write = |row, out: &mut Vec<u8>| {
-        let (position, patch) = (Some(positions.get(row)).filter(|&position| position > 0)?, patches.get(row));
+        let (position, patch) =
+            (Some(positions.get(row)).filter(|&position| position > 0)?, patches.get(row));
         let own_length = if is_text { characters::count(patch) } else { patch.len() };
         let length = Some(lengths.get(row)).filter(|&length| length >= 0).unwrap_or(own_length as i32);
         position.checked_add(length)?;

@@ -42,7 +42,9 @@ fn writer(value: &Value, kind: TypeKind, precision: i32) -> Result<Write<'_>> {
     Ok(match kind {
         TypeKind::String => {
             let texts = value.strings()?;
-            Box::new(move |row, out| as_utf8(texts.get(row)).map(|text| out.extend_from_slice(text.as_bytes())))
+            Box::new(move |row, out| {
+                as_utf8(texts.get(row)).map(|text| out.extend_from_slice(text.as_bytes()))
+            })
         }
         TypeKind::Float | TypeKind::Double => {
             let numbers = doubles(value)?;
@@ -50,7 +52,12 @@ fn writer(value: &Value, kind: TypeKind, precision: i32) -> Result<Write<'_>> {
                 let number = Some(Numbers::new(&numbers).get(row)).filter(|number| number.is_finite())?;
                 // The sign stays even if the number rounds to zero.
                 out.extend(number.is_sign_negative().then_some(b'-'));
-                write_decimal(digits::from_double(number.abs(), precision, Rounding::HalfUp)?, precision, true, out)
+                write_decimal(
+                    digits::from_double(number.abs(), precision, Rounding::HalfUp)?,
+                    precision,
+                    true,
+                    out,
+                )
             })
         }
         _ => {
@@ -78,7 +85,8 @@ impl Slot<'_> {
             false => out.extend_from_slice(b"null"),
         }
         if specifier.width > 0 {
-            let missing = (specifier.width as usize).saturating_sub(as_utf8(&out[start..])?.encode_utf16().count());
+            let missing =
+                (specifier.width as usize).saturating_sub(as_utf8(&out[start..])?.encode_utf16().count());
             let (at, filler) = match specifier {
                 _ if specifier.is_left_aligned => (out.len(), b' '),
                 _ if specifier.has_zeros && is_valid => (start + usize::from(out[start] == b'-'), b'0'),

@@ -39,7 +39,10 @@ impl Parts {
 }
 
 /// Arrays of the strings that `split` adds for each row. It adds none if it gives `None`, to leave a row to Spark.
-pub fn write_lists(args: &Arguments, mut split: impl FnMut(usize, &mut Parts) -> Option<()>) -> Result<Output> {
+pub fn write_lists(
+    args: &Arguments,
+    mut split: impl FnMut(usize, &mut Parts) -> Option<()>,
+) -> Result<Output> {
     let room = args.room.at_most(i32::MAX as usize);
     let mut parts = Parts { offsets: vec![0], bytes: Vec::new() };
     let shape = Shape::of(args, |row| match parts.offsets.len() {
@@ -48,7 +51,10 @@ pub fn write_lists(args: &Arguments, mut split: impl FnMut(usize, &mut Parts) ->
     })?;
     room.after(parts.size())?;
     let offsets = OffsetBuffer::new(parts.offsets.into());
-    shape.fill(args, &(Arc::new(BinaryArray::try_new(offsets, Buffer::from_vec(parts.bytes), None)?) as ArrayRef))
+    shape.fill(
+        args,
+        &(Arc::new(BinaryArray::try_new(offsets, Buffer::from_vec(parts.bytes), None)?) as ArrayRef),
+    )
 }
 
 fn split_at_text(args: &Arguments) -> Result<Output> {

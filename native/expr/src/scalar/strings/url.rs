@@ -34,7 +34,8 @@ fn decode(text: &[u8], out: &mut Vec<u8>) -> Option<()> {
 }
 
 fn has_sound_escapes(text: &[u8]) -> bool {
-    let is_sound = |at: usize| text.get(at + 1..at + 3).is_some_and(|two| two.iter().all(u8::is_ascii_hexdigit));
+    let is_sound =
+        |at: usize| text.get(at + 1..at + 3).is_some_and(|two| two.iter().all(u8::is_ascii_hexdigit));
     memchr::memchr_iter(b'%', text).all(is_sound)
 }
 
@@ -56,7 +57,8 @@ fn url_part(call: &Signature) -> Result<Function> {
         let texts = args.values[0].strings()?;
         args.write_each_row(|row, out| {
             let Some(url) = Url::parse(texts.get(row)) else { return Row::Fallback };
-            let found = part(&url).and_then(|part| key.as_ref().map_or(Some(part), |key| parameter(part, key)));
+            let found =
+                part(&url).and_then(|part| key.as_ref().map_or(Some(part), |key| parameter(part, key)));
             found.map_or(Row::Null, |found| {
                 out.extend_from_slice(found);
                 Row::Value(())

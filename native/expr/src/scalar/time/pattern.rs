@@ -157,7 +157,8 @@ impl Pattern {
                 }
                 Piece::Field(letter, count) => {
                     let field = b"yMdHms".iter().position(|&field| field == letter)?;
-                    let count = count + usize::from(count == 1 && text.get(1).is_some_and(u8::is_ascii_digit));
+                    let count =
+                        count + usize::from(count == 1 && text.get(1).is_some_and(u8::is_ascii_digit));
                     fields[field] = number(text.split_off(..count)?)?;
                 }
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, UInt32Array, new_empty_array};
 use firesteel_columns::{Batch, RowSizes, non_null_integers};
-use firesteel_expr::aggregate::{Accumulator, Groups, accumulator};
+use firesteel_expr::aggregate::{Accumulator, Groups, Scope, accumulator};
 use firesteel_plan::{AggregateCall, Result};
 use firesteel_runtime::memory::Reservation;
 
@@ -76,7 +76,7 @@ impl Feed {
 
     pub fn accumulator(&self) -> Result<Box<dyn Accumulator>> {
         // Spark keeps a frame's state in variables, as it does that of a table's total.
-        accumulator(&self.call, true, &self.context.spark())
+        accumulator(&self.call, Scope::Total, &self.context.spark())
     }
 
     /// So many groups without rows.

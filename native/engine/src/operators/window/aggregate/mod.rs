@@ -154,7 +154,8 @@ impl WindowAggregate {
                 None => rows * value_bytes,
             });
             bytes <= self.batch_bytes
-                && (rows <= ROWS_BEFORE_HANDOVER || !matches!(self.method, Method::Handover | Method::Growing(_)))
+                && (rows <= ROWS_BEFORE_HANDOVER
+                    || !matches!(self.method, Method::Handover | Method::Growing(_)))
         };
         frames.iter().take_while(fits).count().max(1)
     }
@@ -168,7 +169,9 @@ impl WindowAggregate {
         let is_wide = own_rows > self.narrow_rows * frames.len();
         let grows = self.grows(&frames[0]);
         match &mut self.method {
-            Method::Growing(growing) if grows => growing.buffers(frames, self.batch_bytes, &self.feed, buffer),
+            Method::Growing(growing) if grows => {
+                growing.buffers(frames, self.batch_bytes, &self.feed, buffer)
+            }
             Method::Running(running) => running.buffers(frames, self.last.as_ref(), &self.feed, buffer),
             Method::Tree(tree) if is_wide && !may_overflow => tree.buffers(frames, &self.feed, buffer),
             _ => {

@@ -30,7 +30,10 @@ private[expr] object Encodings extends Family("Encodings and URLs") {
     .callsIf("url_encode")(Helper.calls("UrlCodec", "encode", _))
   fallible[StaticInvoke]("url_decode, try_url_decode", name = "UrlDecode")
     .callsIf("url_decode")(Helper.calls("UrlCodec", "decode", _))
-  fallible[ParseUrl]("parse_url, try_parse_url", "with a constant part, and a key of word characters")
+  fallible[ParseUrl](
+    "parse_url, try_parse_url",
+    "with a constant part, and a key of word characters"
+  )
     .callsIf("url_part")(e => isPlainPart(e.children.tail))
   fallible[Invoke]("", name = "ParseUrl").callsIf("url_part") { e =>
     Helper.named("url.ParseUrlEvaluator", e).isDefined && isPlainPart(e.arguments.tail)
@@ -44,8 +47,8 @@ private[expr] object Encodings extends Family("Encodings and URLs") {
 
   /** Spark makes a regular expression of the key. */
   private def isPlainPart(arguments: Seq[Expression]): Boolean = arguments match {
-    case Seq(ConstantText(part))                      => part.matches(UrlParts)
+    case Seq(ConstantText(part))                       => part.matches(UrlParts)
     case Seq(ConstantText("QUERY"), ConstantText(key)) => key.matches("""[\w-]+""")
-    case _                                            => false
+    case _                                             => false
   }
 }

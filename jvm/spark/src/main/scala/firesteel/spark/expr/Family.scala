@@ -39,9 +39,14 @@ private[spark] abstract class Family(val title: String) {
       name: String,
       sql: String,
       limits: String
-  ): EntryBuilder[Expression] = {
+  ): EntryBuilder[Expression] = byName(name, sql, limits, Risk.Possible)
+
+  protected def infallibleByName(name: String, sql: String): EntryBuilder[Expression] =
+    byName(name, sql, "", Risk.Never)
+
+  private def byName(name: String, sql: String, limits: String, risk: Risk) = {
     val className = s"org.apache.spark.sql.catalyst.expressions.$name"
-    add(new EntryBuilder[Expression](className, name, sql, limits, Risk.Possible))
+    add(new EntryBuilder[Expression](className, name, sql, limits, risk))
   }
 
   private def ofClass[E <: Expression: ClassTag](

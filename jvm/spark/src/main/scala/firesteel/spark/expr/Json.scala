@@ -49,7 +49,8 @@ private[expr] object Json extends Family("JSON") {
     val corrupt = CaseInsensitiveMap(e.options)
       .getOrElse("columnNameOfCorruptRecord", SQLConf.get.columnNameOfCorruptRecord)
     val isSound = e.dataType match {
-      case struct: StructType => struct.forall(it => it.name != corrupt || it.dataType == StringType)
+      case struct: StructType =>
+        struct.forall(it => it.name != corrupt || it.dataType == StringType)
       // Spark takes it for a struct whose one field has this name.
       case _ => corrupt != "value"
     }

@@ -18,7 +18,8 @@ private[spark] final case class JsonFields(children: Seq[Expression])
 
   override def prettyName: String = "json_tuple"
 
-  override def eval(input: InternalRow): Any = (Seq.empty[InternalRow] ++ generator.eval(input)).head
+  override def eval(input: InternalRow): Any =
+    (Seq.empty[InternalRow] ++ generator.eval(input)).head
 
   override protected def withNewChildrenInternal(values: IndexedSeq[Expression]): Expression =
     copy(children = values)

@@ -34,8 +34,11 @@ private[spark] final class TextSpelling(
       .orElse(when(zone.isFailure, "its time zone is unknown"))
       .orElse(when(!options.get("locale").forall(_ == "en-US"), "its locale is not en-US"))
       .orElse(firstOf(FormatOptions.toList) { case (kind, name) =>
+        // Spark's writer checks a pattern whether or not a value needs it.
+        val isChecked = isWriting && options.contains(name)
         when(
-          NativeTypes.find(dataType)(_ == kind).isDefined && pattern(kind).contains(Unusable),
+          (isChecked || NativeTypes.find(dataType)(_ == kind).isDefined) && pattern(kind)
+            .contains(Unusable),
           s"its $name, or the legacy time parser, is not supported"
         )
       })
@@ -57,7 +60,8 @@ private[spark] final class TextSpelling(
       else TimePatterns.isWritable(text) && !letters.exists(Meaningless(kind).contains(_))
     }
     if (!Zones.hasModernFormatters) Some(Unusable)
-    else options.get(FormatOptions(kind)).orElse(default).map(it => if (isUsable(it)) it else Unusable)
+    else
+      options.get(FormatOptions(kind)).orElse(default).map(it => if (isUsable(it)) it else Unusable)
   }
 
   private def isSupported(kind: DataType): Boolean = kind match {
@@ -66,7 +70,7 @@ private[spark] final class TextSpelling(
       !struct.exists(_.metadata.contains(EXISTS_DEFAULT_COLUMN_METADATA_KEY))
     case map: MapType =>
       map.keyType == StringType || (isWriting && Seq(IntegerType, LongType).contains(map.keyType))
-    case BinaryType | NullType => isWriting
+    case BinaryType | NullType                       => isWriting
     case _: ArrayType | _: NumericType | BooleanType => true
     case other => other == StringType || FormatOptions.contains(other)
   }

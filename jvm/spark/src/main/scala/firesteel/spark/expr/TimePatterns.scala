@@ -21,7 +21,8 @@ private[expr] object TimePatterns {
     val least = if (fractions.nonEmpty) 6 else if (hasOffset(pattern)) 5 else 3
     // These have any number of digits, and so must not touch another field.
     val touches = all.zip(all.drop(1)).exists { case (one, next) =>
-      Seq(one, next).exists(_.matches(s"$Fraction|[MdH]")) && !Seq(one, next).exists(_.matches(Text))
+      Seq(one, next).exists(_.matches(s"$Fraction|[MdH]")) && !Seq(one, next)
+        .exists(_.matches(Text))
     }
     fields.length >= least && fields.length <= Read.length &&
     Read.take(fields.length).forall(field => fields.exists(_.matches(field))) &&

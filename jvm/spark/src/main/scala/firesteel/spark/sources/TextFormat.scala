@@ -137,12 +137,19 @@ private final class CsvFormat(scan: FileSourceScanExec) extends TextFormat(scan,
 
   override protected def ownObstacle: Option[String] = {
     val marks = Seq(csv.quote, csv.escape, csv.comment)
-    val words = Seq(csv.nullValue, csv.emptyValueInRead, csv.nanValue, csv.positiveInf, csv.negativeInf)
+    val words =
+      Seq(csv.nullValue, csv.emptyValueInRead, csv.nanValue, csv.positiveInf, csv.negativeInf)
     def isUsual(mark: Char) = mark < 128 && !s"\r\n${csv.lineSeparator.mkString}".contains(mark)
     val isPlain = csv.delimiter.length == 1 && (csv.delimiter.head +: marks).forall(isUsual) &&
       !(marks :+ '\u0000').contains(csv.delimiter.head) && !marks.exists(it => it > 0 && it <= ' ')
     when(!isPlain, "its delimiter, quote and escape are not single, distinct ASCII characters")
       .orElse(when(words.contains(null), "an option has no value"))
+      .orElse(when(csv.maxColumns < 1 || csv.maxCharsPerColumn < -1, "a limit is not valid"))
+      .orElse {
+        // Spark's tokenizer then carries text from one line into the next.
+        val handling = csv.unescapedQuoteHandling.name
+        when(handling == "BACK_TO_DELIMITER", s"its unescapedQuoteHandling is $handling")
+      }
       .orElse(when(stored.map(_.name).distinct.length < stored.length, "two columns have one name"))
       .orElse(spelling.obstacle)
   }

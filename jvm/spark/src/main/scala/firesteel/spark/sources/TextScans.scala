@@ -28,7 +28,9 @@ private[spark] object TextScans {
       filter: Option[Expression]
   ): Option[String] =
     firstOf(scan.schema)(it => NativeTypes.obstacle(it.dataType).map(s"column ${it.name} " + _))
-      .orElse(when(NativeTypes.isDeeperThan(scan.schema, MaxDepth), "a column is nested too deeply"))
+      .orElse(
+        when(NativeTypes.isDeeperThan(scan.schema, MaxDepth), "a column is nested too deeply")
+      )
       .orElse(format.obstacle)
       .orElse {
         // Spark's parser does not test a value that is missing or malformed.

@@ -52,7 +52,11 @@ object LineParser {
       filters: Seq[Filter]
   ): LineParser = {
     val zone = conf.sessionLocalTimeZone
-    new Json(required, new JSONOptionsInRead(options, zone, conf.columnNameOfCorruptRecord), filters)
+    new Json(
+      required,
+      new JSONOptionsInRead(options, zone, conf.columnNameOfCorruptRecord),
+      filters
+    )
   }
 
   /** @param stored the files' columns, without the one for corrupt records */
@@ -122,7 +126,12 @@ object LineParser {
     }
 
     private def newParser() =
-      new UnivocityParser(stored, parsed, options, filters.filterNot(_.references.contains(corrupt)))
+      new UnivocityParser(
+        stored,
+        parsed,
+        options,
+        filters.filterNot(_.references.contains(corrupt))
+      )
 
     private def failureSafe(parser: UnivocityParser) =
       new FailureSafeParser[String](parser.parse(_).toList, options.parseMode, required, corrupt)
