@@ -19,10 +19,12 @@ LAYERS = [
     [
         "firesteel.spark.operators",
         "firesteel.spark.sources",
+        "firesteel.spark.sinks",
         "firesteel.spark.exchange",
         "firesteel.spark.cache",
         "org.apache.spark.sql.execution.python.firesteel",
     ],
+    ["firesteel.spark.sources.iceberg"],
     ["firesteel.spark.planner"],
     ["firesteel.spark.planner.runtimefilter"],
     ["firesteel.spark.report", "firesteel.spark.python"],

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyspark
 
-from bench import chart, datasets, engines
+from bench import chart, datasets, engines, lake_tables
 from bench.engines import Engine
 from bench.harness import compare
 from bench.job import Job, Work
@@ -47,9 +47,10 @@ def scan_jobs(args: argparse.Namespace) -> Jobs:
 
 def tpch_jobs(args: argparse.Namespace) -> Jobs:
     works = [Work(f"q{number}", datasets.tpch_query(int(number), args.scale)) for number in args.queries]
-    tables = datasets.tpch(args.scale, regenerate=args.regenerate)
-    warm_up = datasets.tpch(min(args.scale, 1))
-    yield Job(works, tables, warm_up, args.repeats, args.cores, join_settings(args)), chosen_engines(args)
+    tables = lake_tables.converted(datasets.tpch(args.scale, regenerate=args.regenerate), args.format)
+    warm_up = lake_tables.converted(datasets.tpch(min(args.scale, 1)), args.format)
+    job = Job(works, tables, warm_up, args.repeats, args.cores, join_settings(args), table_format=args.format)
+    yield job, [it for it in chosen_engines(args) if it.name != "duckdb" or args.format == "parquet"]
 
 
 def tpcds_jobs(args: argparse.Namespace) -> Jobs:
@@ -102,6 +103,7 @@ def parse_arguments() -> argparse.Namespace:
     tpch = suites.add_parser("tpch", help="the 22 TPC-H queries", formatter_class=style)
     tpch.set_defaults(jobs=tpch_jobs, repeats=2, engines=engines.NAMES)
     tpch.add_argument("--queries", type=subset_of(TPCH_QUERIES), default=TPCH_QUERIES, help="such as 1,6,18")
+    tpch.add_argument("--format", choices=lake_tables.FORMATS, default="parquet", help="of the tables")
 
     tpcds = suites.add_parser("tpcds", help="the TPC-DS queries", formatter_class=style)
     tpcds.set_defaults(jobs=tpcds_jobs, repeats=1, scale=1)

@@ -48,7 +48,7 @@ def _run_in_fresh_process(job: Job, engine: Engine) -> Report:
 def _load_into_page_cache(paths: Iterable[str]) -> None:
     """Otherwise the first engine would pay for the disk and the second would not."""
     for path in map(Path, paths):
-        for file in path.glob("*.parquet") if path.is_dir() else [path]:
+        for file in path.rglob("*.parquet") if path.is_dir() else [path]:
             with file.open("rb", buffering=0) as stream:
                 while stream.read(1 << 20):
                     pass

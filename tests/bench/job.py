@@ -30,6 +30,7 @@ class Job:
     cores: int
     settings: dict[str, str] = field(default_factory=dict)
     warm_up_repeats: int = 1
+    table_format: str = "parquet"
 
 
 @dataclass

@@ -16,7 +16,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 import support
-from bench import duck
+from bench import duck, lake_tables
 from bench.engines import Engine
 from bench.job import Job, Measurement, Report, Work, peak_resident_bytes
 from support.parity import has_stock_scan
@@ -39,15 +39,19 @@ def main(job_file: Path, report_file: Path) -> None:
 def _run_spark(chosen: Engine, job: Job, report_file: Path) -> None:
     engine, start = chosen.name, time.perf_counter()
     own = {"spark.master": f"local[{job.cores}]", "spark.driver.memory": f"{chosen.memory_mb}m"}
-    spark = support.start_session(LOCAL | own | dict(chosen.settings) | job.settings)
+    settings = LOCAL | own | lake_tables.settings(job.table_format, Path.cwd()) | dict(chosen.settings)
+    if libraries := lake_tables.class_path(job.table_format):
+        entries = filter(None, [*libraries, settings.get("spark.driver.extraClassPath")])
+        settings["spark.driver.extraClassPath"] = ":".join(map(str, entries))
+    spark = support.start_session(settings | job.settings)
     spark.sql("SELECT 1").collect()
     report = Report(start_seconds=time.perf_counter() - start)
     if job.warm_up_tables:
-        _register(spark, job.warm_up_tables)
+        _register(spark, job.warm_up_tables, job.table_format)
         for work in job.works * job.warm_up_repeats:
             with suppress(WorkFailed):
                 _run(spark, engine, work)
-    _register(spark, job.tables)
+    _register(spark, job.tables, job.table_format)
     for work in job.works:
         try:
             report.measurements[work.name] = _measure(spark, engine, work, job.repeats)
@@ -65,9 +69,9 @@ def _shuffled_bytes(spark: SparkSession) -> int:
     return int(jsc.sc().statusStore().executorSummary("driver").totalShuffleWrite())
 
 
-def _register(spark: SparkSession, tables: Mapping[str, str]) -> None:
+def _register(spark: SparkSession, tables: Mapping[str, str], table_format: str) -> None:
     for name, path in tables.items():
-        spark.read.parquet(path).createOrReplaceTempView(name)
+        spark.read.format(table_format).load(path).createOrReplaceTempView(name)
 
 
 def _measure(spark: SparkSession, engine: str, work: Work, repeats: int) -> Measurement:

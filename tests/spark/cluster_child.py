@@ -2,13 +2,20 @@
 
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from pyspark import TaskContext
+from pyspark.sql import functions as f
+
 from bench import datasets
+from spark import write_child
 from spark.helpers import wait_until
 from spark.plans import left_to_spark
-from support import answer
+from support import NATIVE_WRITES, answer, assert_native, conf
+from support.plans import SIMPLE_PLANS, last_plan
+from support.written import listing
 
 
 def register(spark, scale):
@@ -64,3 +71,28 @@ def executor_pid(worker_pid, executor_id):
     wanted = f"\0--executor-id\0{executor_id}\0"
     (pid,) = (pid for pid in children if wanted in Path(f"/proc/{pid}/cmdline").read_text())
     return int(pid)
+
+
+def write_beside_failures(spark, folder, worker_pid):
+    """What is left of a write whose slow task runs twice, and of one that loses an executor."""
+    wait_until(lambda: len(executors(spark)) == 2, seconds=120)
+
+    def write(frame, name):
+        with conf(spark, SIMPLE_PLANS | NATIVE_WRITES | write_child.SMALL_ROW_GROUPS):
+            frame.write.parquet(f"{folder}/{name}")
+        assert_native(last_plan(spark), "Write")
+        return write_child.count_in_spark(spark, f"{folder}/{name}"), listing(Path(folder, name))
+
+    @f.udf("long")
+    def stalling(row):
+        if row == write_child.ROWS - 1 and TaskContext.get().attemptNumber() == 0:
+            time.sleep(600)
+        return row
+
+    speculated = write(write_child.noise(spark, tasks=4).withColumn("id", stalling("id")), "speculated")
+    with ThreadPoolExecutor() as pool:
+        killed = pool.submit(write, write_child.noise(spark, rows=8_000_000, tasks=4), "killed")
+        wait_until(lambda: len(list(Path(folder, "killed").rglob("*.parquet"))) >= 2, seconds=120)
+        os.kill(executor_pid(worker_pid, executors(spark)[0].id()), signal.SIGKILL)
+        assert not killed.done(), "the write ended too soon"
+        return speculated, killed.result()

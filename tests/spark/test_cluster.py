@@ -115,3 +115,17 @@ def test_external_shuffle_service_and_encryption(daemon, cluster, jar, stock_row
         "spark.io.encryption.enabled": "true",
     }
     assert drive(jar, cluster[0], f"child.run_queries(spark, {SCALE}, {TEXTS!r})", settings) == stock_rows
+
+
+def test_write_with_a_speculative_task_and_with_an_executor_killed(cluster, jar, tmp_path):
+    url, worker = cluster
+    settings = {
+        "spark.speculation": "true",
+        "spark.speculation.quantile": "0.7",
+        "spark.speculation.efficiency.enabled": "false",
+    }
+    outcomes = drive(jar, url, f"child.write_beside_failures(spark, {str(tmp_path)!r}, {worker})", settings)
+    assert [rows for rows, _ in outcomes] == [100_000, 8_000_000]
+    for _, left in outcomes:
+        parts = [f"part-0000{task}-JOB-c000.snappy.parquet" for task in range(4)]
+        assert [name for name in left if not name.startswith((".", "_temporary"))] == ["_SUCCESS", *parts]

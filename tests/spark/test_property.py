@@ -3,7 +3,6 @@
 A seed fixes everything. FIRESTEEL_SEEDS=500-599 (or a single number) chooses other seeds.
 """
 
-import os
 from functools import partial
 from random import Random
 
@@ -13,6 +12,7 @@ from support import STOCK, answer, assert_native, assert_same, conf
 from support.parity import has_stock_scan
 from support.random_parquet import queries, writers
 from support.random_parquet.tables import random_table
+from support.seeds import seeds
 
 WRITERS = {
     "parquet-java": writers.with_parquet_java,
@@ -22,14 +22,6 @@ WRITERS = {
 QUICK_SEEDS = 3
 FULL_SEEDS = 60
 FILTERED_QUERIES = 4
-
-
-def seeds():
-    if chosen := os.environ.get("FIRESTEEL_SEEDS"):
-        first, _, last = chosen.partition("-")
-        return range(int(first), int(last or first) + 1)
-    slow = (pytest.param(seed, marks=pytest.mark.full) for seed in range(QUICK_SEEDS, FULL_SEEDS))
-    return [*range(QUICK_SEEDS), *slow]
 
 
 def read_settings(rng, file_size, rebase_modes):
@@ -61,7 +53,7 @@ def check(spark, written, settings, schema=None, condition="true", projection=("
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("seed", seeds(QUICK_SEEDS, FULL_SEEDS))
 def test_random_file_reads_as_in_spark(spark, spark_line, tmp_path, writer, seed):
     rng = Random(f"{writer} {seed}")
     columns, table = random_table(rng)

@@ -1,45 +1,25 @@
 """Reading through s3a from moto, a real S3 API, on loopback."""
 
 import json
-import threading
 from pathlib import Path
 
 import pytest
 
 from spark.helpers import store_client_jars
+from spark.s3_server import KEY, s3_server
 from support import run_in_child
 
 # The AWS SDK that s3a needs is a download of several hundred megabytes.
 pytestmark = pytest.mark.full
 
-KEY = "testing"
-
 
 @pytest.fixture
 def s3(noise):
     """The endpoint of a server that holds s3://bucket/noise.parquet, and the requests that it gets."""
-    import boto3
-    from moto.server import create_backend_app
-    from werkzeug.serving import make_server
-
-    application = create_backend_app("s3")
-    requests = []
-
-    def record(environ, respond):
-        requests.append((environ["REQUEST_METHOD"], environ["PATH_INFO"], environ.get("HTTP_RANGE")))
-        return application(environ, respond)
-
-    server = make_server("127.0.0.1", 0, record, threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    endpoint = f"http://127.0.0.1:{server.port}"
-    client = boto3.client(
-        "s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id=KEY, aws_secret_access_key=KEY
-    )
-    client.create_bucket(Bucket="bucket")
-    client.put_object(Bucket="bucket", Key="table/noise.parquet", Body=Path(noise).read_bytes())
-    requests.clear()
-    yield endpoint, requests
-    server.shutdown()
+    with s3_server() as (endpoint, client, requests):
+        client.put_object(Bucket="bucket", Key="table/noise.parquet", Body=Path(noise).read_bytes())
+        requests.clear()
+        yield endpoint, requests
 
 
 def test_s3a(s3, noise):

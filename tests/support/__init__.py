@@ -5,11 +5,12 @@ from support.child import run_in_child
 from support.parity import CONSTANTS_OFF, INSTR_OFF, STOCK, assert_native, assert_parity, assert_same
 from support.paths import ROOT, cache_folder, plugin_jar, rust_tool, scala_version, spark_line, support_jar
 from support.plans import is_native
-from support.session import conf, native_memory, session_settings, start_session
+from support.session import NATIVE_WRITES, conf, native_memory, session_settings, start_session
 
 __all__ = [
     "CONSTANTS_OFF",
     "INSTR_OFF",
+    "NATIVE_WRITES",
     "ROOT",
     "STOCK",
     "Answer",

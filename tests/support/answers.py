@@ -96,6 +96,7 @@ def _messages(cause: Any) -> str:
 def _raw_times() -> Iterator[None]:
     """Leaves dates as days and timestamps as microseconds: Python's calendar is narrower than Spark's."""
     with ExitStack() as patches:
-        for kind in (types.DateType, types.TimestampType, types.TimestampNTZType, types.DayTimeIntervalType):
+        intervals = (types.DayTimeIntervalType, types.YearMonthIntervalType)
+        for kind in (types.DateType, types.TimestampType, types.TimestampNTZType, *intervals):
             patches.enter_context(mock.patch.object(kind, "fromInternal", lambda _, raw: raw))
         yield

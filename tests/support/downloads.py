@@ -21,13 +21,14 @@ def maven_jar(coordinates: str) -> Path:
     return jar
 
 
-def python_package(requirement: str) -> Path:
-    """A folder for PYTHONPATH that holds one pinned package, without its dependencies."""
+def python_package(requirement: str, *, with_dependencies: bool = False) -> Path:
+    """A folder for PYTHONPATH that holds one pinned package."""
     folder = cache_folder() / "peers" / requirement
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as draft:
-            options = ["--quiet", "--no-compile", "--no-deps", "--target", f"{draft}/site"]
+            options = ["--quiet", "--no-compile", "--target", f"{draft}/site"]
+            options += [] if with_dependencies else ["--no-deps"]
             subprocess.run([sys.executable, "-m", "pip", "install", *options, requirement], check=True)
             Path(draft, "site").rename(folder)
     return folder

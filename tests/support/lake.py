@@ -18,3 +18,23 @@ def delta_jars() -> list[Path]:
 
 def iceberg_jars() -> list[Path]:
     return [maven_jar(f"org.apache.iceberg:iceberg-spark-runtime-{ICEBERG[spark_line()]}")]
+
+
+def lake_settings(iceberg_warehouse: Path) -> dict[str, str]:
+    """Delta Lake as the session's catalog, and Iceberg as the catalog `ice`."""
+    return {
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
+        "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.databricks.delta.snapshotPartitions": "2",
+        **iceberg_catalog("ice", iceberg_warehouse),
+    }
+
+
+def iceberg_catalog(name: str, warehouse: Path) -> dict[str, str]:
+    key = f"spark.sql.catalog.{name}"
+    return {
+        key: "org.apache.iceberg.spark.SparkCatalog",
+        f"{key}.type": "hadoop",
+        f"{key}.warehouse": str(warehouse),
+    }

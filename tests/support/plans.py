@@ -17,6 +17,9 @@ class Kind(NamedTuple):
 KINDS = {
     "Scan": Kind("FiresteelScan", "FileScan parquet|BatchScan"),
     "TextScan": Kind("FiresteelScan (csv|json|text)", "FileScan (csv|json|text)"),
+    # Delta reads its log with plain scans, but no query that a test looks at has those.
+    "DeltaScan": Kind("FiresteelScan delta", "FileScan parquet"),
+    "IcebergScan": Kind("FiresteelScan iceberg", "BatchScan"),
     "Filter": Kind("FiresteelFilter", "Filter"),
     "Project": Kind("FiresteelProject", "Project"),
     "Sample": Kind("FiresteelSample", "Sample"),
@@ -37,6 +40,7 @@ KINDS = {
     "MapInBatch": Kind("FiresteelMapInBatch", "(Python)?MapIn(Arrow|Pandas)"),
     "EvalPython": Kind("FiresteelEvalPython", "ArrowEvalPython"),
     "MapGroups": Kind("FiresteelMapGroups", "FlatMapGroupsIn(Arrow|Pandas)"),
+    "Write": Kind("FiresteelWriteFiles", "WriteFiles"),
     "Range": Kind("FiresteelRange", "Range"),
     "LocalTable": Kind("FiresteelLocalTableScan", "LocalTableScan"),
     "FromRows": Kind("FiresteelFromRows"),

@@ -24,6 +24,8 @@ LOCAL = {
     "spark.sql.session.timeZone": "UTC",
 }
 
+NATIVE_WRITES = {"spark.firesteel.operator.write": "true"}
+
 # Tests run many tiny queries, which never repay the optimizing compiler.
 SHORT_LIVED_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 
@@ -41,6 +43,8 @@ def session_settings(scratch: Path) -> dict[str, str]:
         # A larger result is fetched over a connection that may have timed out meanwhile.
         "spark.task.maxDirectResultSize": "64m",
         "spark.sql.shuffle.partitions": "2",
+        # The files that tests write to read them are parquet-java's. Tests of writes use NATIVE_WRITES.
+        "spark.firesteel.operator.write": "false",
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
     }
 

@@ -30,6 +30,7 @@ use crate::operators::sort::Sort;
 use crate::operators::spark_project::SparkProject;
 use crate::operators::survey::Survey;
 use crate::operators::window::Window;
+use crate::operators::write_parquet::WriteParquet;
 use crate::operators::zip::Zip;
 use crate::plan_columns::{
     malformed, output_fields, output_types, sort_exprs, with_columns_of, with_window_columns,
@@ -52,6 +53,9 @@ pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>
         }
         Kind::CacheBlocks(cache) => {
             Box::new(CacheBlocks::new(cache, flat_input(all_columns(only_input()?))?, &plan.output, context))
+        }
+        Kind::WriteParquet(write) => {
+            Box::new(WriteParquet::new(write, flat_input(all_columns(only_input()?))?, context)?)
         }
         Kind::Input(source) => Box::new(Input::new(source, output_fields(plan), context)?),
         Kind::Range(range) => Box::new(Range::new(range, context)),

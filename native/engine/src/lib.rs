@@ -7,6 +7,7 @@ mod chain;
 mod context;
 mod evaluated;
 mod flat;
+mod key_changes;
 mod key_table;
 mod metered;
 mod operator;

@@ -2,6 +2,7 @@
 
 pub mod parquet;
 mod scan;
+mod table;
 pub mod text;
 
 pub use scan::{FileScan, FormatReader, scan_to_end};

@@ -9,6 +9,7 @@ use firesteel_runtime::host::{Host, ScanHost};
 use firesteel_runtime::memory::Pool;
 
 use crate::parquet::read::ParquetReader;
+use crate::table::TableReader;
 use crate::text::TextReader;
 
 /// Reads the requested columns of one file format, a split at a time.
@@ -45,12 +46,21 @@ impl FileScan {
     /// Checks the plan, which is for Parquet. Nothing is read until [`Self::next_batch`]. The scan must be the only user of
     /// `pool`, and its batches have up to twice the `batch_bytes` of other operators.
     pub fn new(plan: &Scan, host: Arc<dyn ScanHost>, pool: Arc<Pool>, batch_bytes: usize) -> Result<Self> {
-        let reader = Box::new(ParquetReader::new(plan, Arc::clone(&host), pool, 2 * batch_bytes)?);
+        let (files, batch_bytes) = (Arc::clone(&host), 2 * batch_bytes);
+        let reader: Box<dyn FormatReader> = match &plan.table {
+            Some(table) => Box::new(TableReader::new(plan, table, files, pool, batch_bytes)?),
+            None => Box::new(ParquetReader::new(plan, files, pool, batch_bytes)?),
+        };
         Self::with_reader(plan, host, reader)
     }
 
     /// The same for any format. That of text needs the rest of the host, for Spark's parser.
-    pub fn of_any_format(plan: &Scan, host: Arc<dyn Host>, pool: Arc<Pool>, batch_bytes: usize) -> Result<Self> {
+    pub fn of_any_format(
+        plan: &Scan,
+        host: Arc<dyn Host>,
+        pool: Arc<Pool>,
+        batch_bytes: usize,
+    ) -> Result<Self> {
         let Some(text) = &plan.text else { return Self::new(plan, host, pool, batch_bytes) };
         let reader = Box::new(TextReader::new(plan, text, Arc::clone(&host), pool, batch_bytes)?);
         Self::with_reader(plan, host, reader)

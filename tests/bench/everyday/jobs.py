@@ -18,7 +18,7 @@ from pyspark.sql.pandas.functions import pandas_udf
 
 from bench.engines import Engine
 from support import start_session
-from support.lake import delta_jars, iceberg_jars
+from support.lake import delta_jars, iceberg_catalog, iceberg_jars, lake_settings
 from support.session import LOCAL, conf
 
 HERE = Path(__file__).parent
@@ -93,16 +93,10 @@ def _start(engine: Engine, data: Path, scratch: Path) -> SparkSession:
         "spark.driver.memory": f"{engine.memory_mb}m",
         "spark.sql.shuffle.partitions": "8",
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
-        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
-        "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
-        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-        "spark.databricks.delta.snapshotPartitions": "2",
+        **lake_settings(scratch / "iceberg"),
+        **iceberg_catalog("stored", data / "iceberg"),
         **engine.settings,
     }
-    for catalog, folder in {"ice": scratch / "iceberg", "stored": data / "iceberg"}.items():
-        key = f"spark.sql.catalog.{catalog}"
-        settings[key] = "org.apache.iceberg.spark.SparkCatalog"
-        settings |= {f"{key}.type": "hadoop", f"{key}.warehouse": str(folder)}
     class_path = [*delta_jars(), *iceberg_jars(), scratch, settings.get("spark.driver.extraClassPath")]
     settings["spark.driver.extraClassPath"] = ":".join(str(entry) for entry in class_path if entry)
     spark = start_session(settings)

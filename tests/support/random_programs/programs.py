@@ -8,11 +8,12 @@ from support.parity import INSTR_OFF
 from support.random_programs import steps, window_steps  # noqa: F401  # it enters its steps
 from support.random_programs.frames import Failure, Frame, Writer, select
 from support.random_programs.tables import FACT_ROWS
+from support.session import NATIVE_WRITES
 
 SWITCHES = (
     *("filter", "project", "expand", "limit", "union", "coalesce", "sort", "topK"),
     *("aggregate", "join", "shuffle", "broadcast", "fromRows", "fromColumns", "sample", "python", "cache"),
-    *("generate", "window", "groupLimit", "textScan"),
+    *("generate", "window", "groupLimit", "textScan", "write"),
 )
 
 # These keep the bounds of ranges and the merging of small partitions from depending on chance or bytes.
@@ -116,6 +117,7 @@ def _settings(w: Writer, is_adaptive: bool, spread: int) -> dict[str, object]:
         "spark.sql.ansi.enabled": w.chance(0.8),
         "spark.sql.shuffle.partitions": w.rng.choice((1, 2, 2, 3, 3)) * spread,
         "spark.sql.files.minPartitionNum": w.rng.choice((1, 2, 3)) * spread,
+        **NATIVE_WRITES,
     }
     sometimes: list[tuple[float, str, object]] = [
         (0.7, "spark.sql.autoBroadcastJoinThreshold", -1),

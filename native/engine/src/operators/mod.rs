@@ -21,4 +21,5 @@ pub mod sort;
 pub mod spark_project;
 pub mod survey;
 pub mod window;
+pub mod write_parquet;
 pub mod zip;

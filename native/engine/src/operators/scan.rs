@@ -16,8 +16,12 @@ pub struct Scan {
 
 impl Scan {
     pub fn new(plan: &plan::Scan, context: &Arc<Context>) -> Result<Self> {
-        let scan =
-            FileScan::of_any_format(plan, context.host.clone(), Arc::clone(&context.scan_pool), context.batch_bytes)?;
+        let scan = FileScan::of_any_format(
+            plan,
+            context.host.clone(),
+            Arc::clone(&context.scan_pool),
+            context.batch_bytes,
+        )?;
         Ok(Self { scan, context: Arc::clone(context) })
     }
 }

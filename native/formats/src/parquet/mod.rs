@@ -1,3 +1,4 @@
 //! Apache Parquet.
 
 pub mod read;
+pub mod write;

@@ -9,8 +9,9 @@ use firesteel_columns::Batch;
 use firesteel_plan::{self as plan, Error, FailureKind, Result};
 use firesteel_runtime::memory::{Holder, Reservation, Spillable};
 
-use super::chunk::{Chunk, KeyChanges, Level, Runs};
+use super::chunk::{Chunk, Level, Runs};
 use crate::context::Context;
+use crate::key_changes::KeyChanges;
 use crate::operator::BoxedOperator;
 use crate::plan_columns::{bare_column, malformed};
 use crate::spill::SpillFile;

@@ -29,6 +29,7 @@ use firesteel_runtime::host::ScanHost;
 use firesteel_runtime::memory::Pool;
 
 use crate::FormatReader;
+use column::iceberg::IcebergRules;
 use context::Context;
 use filter::Filter;
 use row_group::BatchLimits;
@@ -69,6 +70,7 @@ impl ParquetReader {
             filter,
             options,
             limits: batch_limits(&options, batch_bytes),
+            iceberg: plan.table.as_ref().and_then(|table| table.iceberg.as_ref()).map(IcebergRules::new),
         };
         Ok(Self { host, pool, query, current: None, metrics: Metrics::default() })
     }

@@ -8,6 +8,7 @@ use firesteel_plan::{Column, ReadOptions, Result, Skipping, Split};
 use firesteel_runtime::memory::Reservation;
 
 use crate::parquet::read::column::Projection;
+use crate::parquet::read::column::iceberg::IcebergRules;
 use crate::parquet::read::context::Context;
 use crate::parquet::read::file::Span;
 use crate::parquet::read::file::chunk::Chunk;
@@ -22,6 +23,7 @@ pub struct Query {
     pub filter: Filter,
     pub options: ReadOptions,
     pub limits: BatchLimits,
+    pub iceberg: Option<IcebergRules>,
 }
 
 impl Query {
@@ -40,8 +42,12 @@ pub struct SplitReader {
 impl SplitReader {
     pub fn open(split: &Split, query: &Query, context: &mut Context) -> Result<Self> {
         let footer = Footer::read(context)?;
-        let mut projection = Projection::new(&query.columns, &footer.schema, &query.options)?;
-        projection.set_calendar(&footer, &query.options);
+        let constants = split.table.as_ref().map_or(&[][..], |table| &table.constants);
+        let mut projection = Projection::new(query, &footer.schema, constants)?;
+        // Iceberg knows only one calendar.
+        if query.iceberg.is_none() {
+            projection.set_calendar(&footer, &query.options);
+        }
         let skipping = query.skipping();
         let filter = query.filter.bind(&projection, &skipping)?;
         let mut footer_memory = context.pool.reservation();

@@ -8,6 +8,7 @@ use arrow_array::{Array, ArrayRef, DictionaryArray, ListArray, MapArray, StructA
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use arrow_select::take::take;
+use firesteel_columns::{flatten, repeat};
 use firesteel_plan::{Error, FailureKind, Result};
 
 use super::decoded::Decoded;
@@ -47,6 +48,7 @@ impl Assembler<'_> {
     fn build(&mut self, node: &Node, slots: Slots) -> Result<ArrayRef> {
         let (leaf, built) = match &node.shape {
             Shape::Missing | Shape::Null => return Ok(new_null_array(&node.data_type, slots.count)),
+            Shape::Default(value) => return flatten(&repeat(value, slots.count)?),
             &Shape::Leaf(leaf) => (leaf, self.primitive(leaf - self.first_leaf, node, slots)),
             Shape::Group { children, levels } => {
                 (*levels, self.group(levels - self.first_leaf, node, children, slots))

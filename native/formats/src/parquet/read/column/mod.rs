@@ -3,6 +3,7 @@
 mod assemble;
 mod decoded;
 pub mod group;
+pub mod iceberg;
 mod reader;
 mod resolve;
 
@@ -60,6 +61,8 @@ pub enum Shape {
     Missing,
     /// The file gives it the null type.
     Null,
+    /// The file lacks it, and it has the value in this array of one row.
+    Default(ArrayRef),
     Leaf(usize),
     /// A struct, list or map, whose own shape is read off the levels of the leaf `levels`.
     Group {

@@ -3,30 +3,39 @@
 use std::collections::HashMap;
 
 use firesteel_columns::literal_array;
-use firesteel_plan::{Column, Error, FailureKind, Field, ReadOptions, Result, TypeKind};
+use firesteel_plan::{ColumnValue, Error, FailureKind, Field, ReadOptions, Result, TypeKind};
 use parquet::basic::{Repetition, Type as Physical};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type};
 
+use super::iceberg::{IcebergRules, Lookup};
 use super::{Leaf, Node, Origin, Projection, Shape};
 use crate::parquet::read::convert::calendar::Rebase;
 use crate::parquet::read::convert::{self, Annotation, Conversion};
 use crate::parquet::read::encoding::values::Layout;
 use crate::parquet::read::file::footer::Footer;
 use crate::parquet::read::file::schema;
+use crate::parquet::read::split::Query;
 
 impl Projection {
-    pub fn new(columns: &[Column], schema: &SchemaDescriptor, options: &ReadOptions) -> Result<Self> {
+    /// `constants` take the place of whatever the file has for their columns.
+    pub fn new(query: &Query, schema: &SchemaDescriptor, constants: &[ColumnValue]) -> Result<Self> {
+        let Query { columns, options, iceberg, .. } = query;
         let requested = || columns.iter().filter_map(|column| column.field.as_ref());
-        if !options.ignore_missing_field_ids
-            && requested().any(asks_for_ids)
-            && !has_ids(schema.root_schema())
-        {
+        let has_ids = has_ids(schema.root_schema());
+        if !has_ids && !options.ignore_missing_field_ids && requested().any(asks_for_ids) {
             return Err(
                 FailureKind::NoFieldIds.because("columns are matched by field id, and the file has no ids")
             );
         }
-        let mut resolver =
-            Resolver { schema, options, leaves: Vec::new(), path: Vec::new(), type_mismatch: None };
+        let mut resolver = Resolver {
+            schema,
+            options,
+            iceberg: iceberg.as_ref(),
+            has_ids,
+            leaves: Vec::new(),
+            path: Vec::new(),
+            type_mismatch: None,
+        };
         let root = Stored {
             node: schema.root_schema(),
             columns: 0..schema.num_columns(),
@@ -34,14 +43,18 @@ impl Projection {
             has_namesake: false,
         };
         let fields = FieldIndex::new(&root, options);
-        let origins = columns.iter().zip(requested()).map(|(column, field)| {
+        let origins = columns.iter().zip(requested()).enumerate().map(|(index, (column, field))| {
+            let constant = constants.iter().find(|constant| constant.column as usize == index);
+            let constant = constant.and_then(|constant| constant.value.as_ref());
             let first_leaf = resolver.leaves.len();
-            Ok(match (fields.find(field)?, &column.default_value) {
+            Ok(match (resolver.find(&fields, field)?, constant, &column.default_value) {
                 _ if column.is_row_index => Origin::RowIndex,
-                (None, Some(default)) => Origin::Default(literal_array(default, &field.arrow_type()?)?),
-                (stored, _) => Origin::File {
-                    node: resolver.field(stored, field)?,
-                    leaves: first_leaf..resolver.leaves.len(),
+                (_, Some(value), _) | (None, _, Some(value)) => {
+                    Origin::Default(literal_array(value, &field.arrow_type()?)?)
+                }
+                (stored, ..) => match resolver.member(stored, field)? {
+                    Node { shape: Shape::Default(value), .. } => Origin::Default(value),
+                    node => Origin::File { node, leaves: first_leaf..resolver.leaves.len() },
                 },
             })
         });
@@ -176,12 +189,31 @@ impl<'a> FieldIndex<'a> {
 struct Resolver<'a> {
     schema: &'a SchemaDescriptor,
     options: &'a ReadOptions,
+    iceberg: Option<&'a IcebergRules>,
+    has_ids: bool,
     leaves: Vec<Leaf>,
     path: Vec<String>,
     type_mismatch: Option<Error>,
 }
 
 impl Resolver<'_> {
+    fn find<'i, 's>(&self, index: &'i FieldIndex<'s>, requested: &Field) -> Result<Option<&'i Stored<'s>>> {
+        let Some(iceberg) = self.iceberg.filter(|_| !self.has_ids) else { return index.find(requested) };
+        let position = match iceberg.lookup(requested, self.path.is_empty()) {
+            Lookup::Names(names) => names.iter().find_map(|name| index.by_name.get(name)?.last().copied()),
+            Lookup::Position(position) => Some(position),
+        };
+        Ok(position.and_then(|position| index.fields.get(position)))
+    }
+
+    /// A column, or a field of a struct.
+    fn member(&mut self, stored: Option<&Stored>, requested: &Field) -> Result<Node> {
+        match (stored, self.iceberg) {
+            (None, Some(iceberg)) => node(requested, 0, iceberg.absent(requested)?),
+            _ => self.field(stored, requested),
+        }
+    }
+
     /// A field of a group. One that is repeated is a list of itself, which is never null.
     fn field(&mut self, stored: Option<&Stored>, requested: &Field) -> Result<Node> {
         let Some(stored) = stored else { return node(requested, 0, Shape::Missing) };
@@ -220,7 +252,7 @@ impl Resolver<'_> {
             }),
             ("struct", TypeKind::Struct, fields) => self.group(stored, definition, requested, |this| {
                 let index = FieldIndex::new(stored, this.options);
-                fields.iter().map(|field| this.field(index.find(field)?, field)).collect()
+                fields.iter().map(|field| this.member(this.find(&index, field)?, field)).collect()
             }),
             ("struct", TypeKind::Variant, _) if stored.children().len() == 2 && !is_shredded(stored) => {
                 self.value(stored, &requested.as_struct())

@@ -104,6 +104,7 @@ fn decode_all(split: &Split, mut schema: Field, context: &mut Context) -> Result
     let column = |field| Column { field: Some(field), ..Column::default() };
     let columns: Vec<_> = schema.children.into_iter().map(column).collect();
     let query = Query {
+        iceberg: None,
         filter: Filter::TRUE,
         columns,
         options: ReadOptions { case_sensitive: true, widens_losslessly: true, ..ReadOptions::default() },

@@ -6,7 +6,9 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
 import org.apache.spark.sql.catalyst.expressions.codegen.{CodegenContext, ExprCode}
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.connector.write.WriterCommitMessage
 import org.apache.spark.sql.execution.{CodegenSupport, SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.execution.datasources.WriteFilesSpec
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
@@ -37,6 +39,9 @@ final case class NotAcceleratedExec(reason: String, child: SparkPlan)
   override protected def doExecute(): RDD[InternalRow] = child.execute()
 
   override protected def doExecuteColumnar(): RDD[ColumnarBatch] = child.executeColumnar()
+
+  override protected def doExecuteWrite(spec: WriteFilesSpec): RDD[WriterCommitMessage] =
+    child.executeWrite(spec)
 
   override def executeCollect(): Array[InternalRow] = child.executeCollect()
 

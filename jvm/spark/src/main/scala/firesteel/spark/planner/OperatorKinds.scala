@@ -21,6 +21,7 @@ import firesteel.spark.operators.{
   WindowRule
 }
 import firesteel.spark.runtime.rules.{OperatorFacts, OperatorKind}
+import firesteel.spark.sinks.WriteRule
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.python.firesteel.PythonRule
 import org.apache.spark.sql.internal.SQLConf
@@ -31,6 +32,8 @@ private[spark] object OperatorKinds {
   val KeyFilter = "keyFilter"
   val FromColumns = "fromColumns"
   val TextScan = "textScan"
+  val DeltaScan = "deltaScan"
+  val IcebergScan = "icebergScan"
   val Range = "range"
   val LocalTable = "localTable"
 
@@ -51,11 +54,22 @@ private[spark] object OperatorKinds {
     JoinRule.Kind,
     ShuffleRule.Kind,
     BroadcastRule.Kind,
-    PythonRule.Kind
+    PythonRule.Kind,
+    WriteRule.Kind
   )
 
   val Names: Seq[String] = Replaced
-    .map(_.name) ++ Seq(TextScan, FromRows, FromColumns, Range, LocalTable, CacheSerializer.Switch, KeyFilter)
+    .map(_.name) ++ Seq(
+    TextScan,
+    DeltaScan,
+    IcebergScan,
+    FromRows,
+    FromColumns,
+    Range,
+    LocalTable,
+    CacheSerializer.Switch,
+    KeyFilter
+  )
 
   private val byClass: Map[Class[_], OperatorKind] =
     Replaced.flatMap(kind => kind.classes.map(_ -> kind)).toMap

@@ -4,7 +4,8 @@ import firesteel.spark.common.Obstacles.when
 import firesteel.spark.expr.{Effects, Failures}
 import firesteel.spark.planner.Entry.inPlaceOf
 import firesteel.spark.sources.{FilterOrder, FiresteelScanExec, ParquetV2, Predicates, ScanSupport}
-import firesteel.spark.sources.{TextFormat, TextScans}
+import firesteel.spark.sources.{DeltaFormat, TextFormat, TextScans}
+import firesteel.spark.sources.iceberg.IcebergScans
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionSet}
 import org.apache.spark.sql.catalyst.rules.Rule
@@ -13,7 +14,7 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetScan
 
-/** Makes each scan of Parquet or text native, or marks it with the reason why not. */
+/** Makes each scan of files or of a table native, or marks it with the reason why not. */
 final class ReplaceScans(session: SparkSession, loadObstacle: => Option[String])
     extends Rule[SparkPlan] {
   private def settings = session.sessionState.conf
@@ -40,6 +41,12 @@ final class ReplaceScans(session: SparkSession, loadObstacle: => Option[String])
           case Right(all) => ProjectExec(node.output, inPlaceOf(node, all))
         }
       )
+    case node: BatchScanExec if IcebergScans.isIceberg(node) =>
+      val replacement = loadObstacle
+        .orElse(OperatorKinds.switchedOff(OperatorKinds.IcebergScan, settings))
+        .toLeft(())
+        .flatMap(_ => IcebergScans.native(node, filter))
+      inPlaceOf(node, replacement.left.map(NotAcceleratedExec(_, node)).merge)
     case FilterExec(condition, _) => plan.mapChildren(replace(_, Some(condition)))
     // Spark builds the _metadata column between a scan and its filter.
     case ProjectExec(columns, _: FileSourceScanExec) if columns.forall(Failures.isHarmless) =>
@@ -54,6 +61,11 @@ final class ReplaceScans(session: SparkSession, loadObstacle: => Option[String])
       v2: Option[BatchScanExec]
   ): Either[String, SparkPlan] =
     loadObstacle
+      .orElse(
+        DeltaFormat
+          .of(scan)
+          .flatMap(_ => OperatorKinds.switchedOff(OperatorKinds.DeltaScan, settings))
+      )
       .orElse(ScanSupport.obstacle(scan))
       .orElse {
         when(

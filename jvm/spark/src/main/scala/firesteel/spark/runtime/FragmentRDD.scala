@@ -5,14 +5,14 @@ import firesteel.spark.expr.HostExpressions
 import org.apache.spark.{Dependency, OneToOneDependency, Partition, SparkContext, SparkEnv}
 import org.apache.spark.TaskContext
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.execution.datasources.FilePartition
+import org.apache.spark.sql.connector.read.InputPartition
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** One task's splits, and its partition of each input that has partitions. */
 private final class FragmentPartition(
     override val index: Int,
-    val splits: Option[FilePartition],
+    val splits: Option[InputPartition],
     val parents: Vector[Option[Partition]]
 ) extends Partition
 

@@ -21,7 +21,7 @@ object ScanMetrics {
     Total("readRequests", count("read requests"))(_.getReadRequests)
   )
 
-  private val Totals = Reads ++ Seq(
+  private val OfParquet = Reads ++ Seq(
     Total("rowGroupsRead", count("row groups read"))(_.getRowGroupsRead),
     Total("rowGroupsSkippedByStatistics", count("row groups skipped by statistics"))(
       _.getRowGroupsSkippedByStatistics
@@ -40,7 +40,11 @@ object ScanMetrics {
     Total("pagesSkipped", count("pages skipped"))(_.getPagesSkipped)
   )
 
-  def ofParquet(spark: SparkContext): Map[String, SQLMetric] = create(spark, Totals)
+  private val Totals = OfParquet :+ Total("rowsDeleted", count("rows deleted"))(_.getRowsDeleted)
+
+  def ofParquet(spark: SparkContext): Map[String, SQLMetric] = create(spark, OfParquet)
+
+  def ofTable(spark: SparkContext): Map[String, SQLMetric] = create(spark, Totals)
 
   def ofText(spark: SparkContext): Map[String, SQLMetric] =
     create(spark, Reads) + FragmentMetrics.deferredRows(spark)

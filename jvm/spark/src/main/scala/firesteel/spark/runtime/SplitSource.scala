@@ -5,15 +5,15 @@ import java.nio.ByteBuffer
 import firesteel.plan.Split
 import firesteel.spark.runtime.io.ReadAheadPool
 import org.apache.spark.TaskContext
-import org.apache.spark.sql.execution.datasources.FilePartition
+import org.apache.spark.sql.connector.read.InputPartition
 
 /** The splits that a fragment's scan reads. It is made on the driver, and sent to each task. */
 trait SplitSource extends Serializable {
 
   /** One for each task. Only the driver has them. */
-  def partitions: Seq[FilePartition]
+  def partitions: Seq[InputPartition]
 
-  def open(partition: FilePartition, readAhead: ReadAheadPool, task: TaskContext): SplitReader
+  def open(partition: InputPartition, readAhead: ReadAheadPool, task: TaskContext): SplitReader
 }
 
 /** One task's splits, of which one is open at a time. `Host` describes the calls that it answers. */

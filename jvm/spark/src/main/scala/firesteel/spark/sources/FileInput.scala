@@ -1,6 +1,6 @@
 package firesteel.spark.sources
 
-import firesteel.plan.Literal
+import firesteel.plan.{Literal, TableSplit}
 import firesteel.spark.common.NativeLiterals
 import firesteel.spark.runtime.{SplitReader, SplitSource}
 import firesteel.spark.runtime.io.ReadAheadPool
@@ -8,6 +8,7 @@ import org.apache.hadoop.conf.Configuration
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.{expressions, FileSourceOptions}
+import org.apache.spark.sql.connector.read.InputPartition
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.{FileFormat, FilePartition, FileScanRDD}
 import org.apache.spark.sql.execution.datasources.PartitionedFile
@@ -22,27 +23,31 @@ final class FileInput private (
     sharedConf: SharedHadoopConf,
     val requiredSchema: StructType,
     partitionSchema: StructType,
-    metadataColumns: Seq[String],
+    metadataColumns: Seq[PartitionedFile => Any],
     val ignoreCorruptFiles: Boolean,
     val ignoreMissingFiles: Boolean,
     val isText: Boolean = false,
-    val lineSeparator: Option[Array[Byte]] = None
+    val lineSeparator: Option[Array[Byte]] = None,
+    delta: Option[DeltaFormat] = None
 ) extends SplitSource {
 
   override def open(
-      partition: FilePartition,
+      partition: InputPartition,
       readAhead: ReadAheadPool,
       task: TaskContext
-  ): SplitReader = new SplitFeed(this, partition.files, readAhead, task)
+  ): SplitReader = new SplitFeed(this, partition.asInstanceOf[FilePartition].files, readAhead, task)
 
   def hadoopConf: Configuration = sharedConf.value
 
   /** The partition values of `file`, then the requested fields of `_metadata`. */
   def constantsOf(file: PartitionedFile): Seq[Literal] =
-    NativeLiterals.fields(file.partitionValues, partitionSchema) ++ metadataColumns.map { name =>
-      val constant = expressions.Literal(FileFormat.BASE_METADATA_EXTRACTORS(name)(file))
+    NativeLiterals.fields(file.partitionValues, partitionSchema) ++ metadataColumns.map { extract =>
+      val constant = expressions.Literal(extract(file))
       NativeLiterals.toLiteral(constant.value, constant.dataType)
     }
+
+  def deletedRows(file: PartitionedFile): Option[TableSplit] =
+    delta.flatMap(_.deletedRows(file, hadoopConf))
 }
 
 private[spark] object FileInput {
@@ -70,13 +75,20 @@ private[spark] object FileInput {
   def withoutReader(scan: FileSourceScanExec): FileSourceScanExec = {
     val relation = scan.relation
     val format =
-      if (relation.fileFormat.isInstanceOf[ParquetFileFormat]) new ParquetPlanning
+      if (relation.fileFormat.isInstanceOf[ParquetFileFormat])
+        new ParquetPlanning(relation.fileFormat)
       else new TextPlanning(relation.fileFormat)
-    scan.copy(relation = relation.copy(fileFormat = format)(relation.sparkSession))
+    val stored = DeltaFormat.of(scan).fold(scan)(_.ofStoredColumns(scan))
+    stored.copy(relation = relation.copy(fileFormat = format)(relation.sparkSession))
   }
 
   /** `scan` must come from [[withoutReader]], and its subqueries must have run. */
-  def plannedBy(scan: FileSourceScanExec, v2: Option[BatchScanExec], text: Option[TextFormat]): FileInput = {
+  def plannedBy(
+      scan: FileSourceScanExec,
+      v2: Option[BatchScanExec],
+      text: Option[TextFormat],
+      delta: Option[DeltaFormat]
+  ): FileInput = {
     val relation = scan.relation
     val partitions = scan.inputRDD.asInstanceOf[FileScanRDD].filePartitions
     val conf = relation.fileFormat.asInstanceOf[PlanningFormat].readerConf
@@ -86,13 +98,21 @@ private[spark] object FileInput {
       SharedHadoopConf(relation.sparkSession.sparkContext, conf),
       scan.requiredSchema,
       relation.partitionSchema,
-      scan.fileConstantMetadataColumns.map(_.name).toList,
+      scan.fileConstantMetadataColumns.map(it => extractor(relation.fileFormat, it.name)).toList,
       options.ignoreCorruptFiles,
       options.ignoreMissingFiles,
       text.isDefined,
-      text.flatMap(_.lineSeparator)
+      text.flatMap(_.lineSeparator),
+      delta.filter(_.describe(scan).isDefined)
     )
   }
+
+  private def extractor(format: FileFormat, name: String): PartitionedFile => Any =
+    format.fileConstantMetadataExtractors
+      .getOrElse(
+        name,
+        (file: PartitionedFile) => file.otherConstantMetadataColumnValues.get(name).orNull
+      )
 
   /** What Spark would hand the reader of `scan`, which has been [[plannedBy]]. */
   def filtersOf(scan: FileSourceScanExec): Seq[Filter] =

@@ -15,7 +15,7 @@ import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.firesteel.SparkInternals
 
 /**
- * Reads Parquet or text files natively, in place of a `FileSourceScanExec`.
+ * Reads Parquet files, a Delta table or text files natively, in place of a `FileSourceScanExec`.
  *
  * The replaced scan's expressions are arguments of this node, which is where Spark's rules look for
  * them when they plan dynamic pruning and reuse subqueries.
@@ -44,11 +44,16 @@ final case class FiresteelScanExec(
   override def tableIdentifier: Option[TableIdentifier] = template.tableIdentifier
 
   override val nodeName: String =
-    (Seq("FiresteelScan", text.fold("parquet")(_.name)) ++ tableIdentifier.map(_.unquotedString))
+    (Seq(
+      "FiresteelScan",
+      text.fold(if (delta.isDefined) "delta" else "parquet")(_.name)
+    ) ++ tableIdentifier.map(_.unquotedString))
       .mkString(" ")
 
   // The relation is null on executors, which copy nodes to make them canonical.
   private def text: Option[TextFormat] = Option(relation).flatMap(_ => TextFormat.of(template))
+
+  private def delta: Option[DeltaFormat] = Option(relation).flatMap(_ => DeltaFormat.of(template))
 
   /** Spark's own scan, which lists and prunes files, and plans splits, but is never executed. */
   @transient private lazy val planner = SparkInternals.withActive(relation.sparkSession) {
@@ -63,17 +68,23 @@ final case class FiresteelScanExec(
     fragment.readFiles(files)
     text.map(TextScans.describe(fragment, planner, _, conditions)).getOrElse {
       val widens = relation.fileFormat.isInstanceOf[UnifiedParquetFormat]
-      val scan = ScanMessage.build(planner, conditions, files.hadoopConf, widens)
+      val scan = ScanMessage.build(planner, conditions, files.hadoopConf, widens).toBuilder
+      delta.flatMap(_.describe(planner)).foreach(scan.setTable)
+      if (delta.exists(!_.pushesFilters)) scan.clearCoarseFilters()
       fragment.operator(output).setScan(scan)
     }
   }
 
   override def operatorCount: Int = if (text.isDefined) 2 else 1
 
-  @transient private lazy val files: FileInput = FileInput.plannedBy(planner, v2, text)
+  @transient private lazy val files: FileInput = FileInput.plannedBy(planner, v2, text, delta)
 
   override lazy val metrics: Map[String, SQLMetric] =
-    planner.metrics ++ text.fold(ScanMetrics.ofParquet _)(_ => ScanMetrics.ofText)(sparkContext)
+    planner.metrics ++ {
+      if (text.isDefined) ScanMetrics.ofText(sparkContext)
+      else if (delta.isDefined) ScanMetrics.ofTable(sparkContext)
+      else ScanMetrics.ofParquet(sparkContext)
+    }
 
   override def inputRDDs(): Seq[RDD[InternalRow]] = Seq(execute())
 

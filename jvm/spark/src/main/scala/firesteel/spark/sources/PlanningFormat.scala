@@ -47,14 +47,30 @@ private sealed trait PlanningFormat extends FileFormat {
   }
 }
 
-private final class ParquetPlanning extends ParquetFileFormat with PlanningFormat {
+private final class ParquetPlanning(real: FileFormat)
+    extends ParquetFileFormat
+    with PlanningFormat {
   override protected def checked: Option[FileFormat] = None
+
+  override def isSplitable(
+      session: SparkSession,
+      options: Map[String, String],
+      path: Path
+  ): Boolean =
+    real.isSplitable(session, options, path)
+
+  override def fileConstantMetadataExtractors: Map[String, PartitionedFile => Any] =
+    real.fileConstantMetadataExtractors
 }
 
 private final class TextPlanning(real: FileFormat) extends PlanningFormat {
   override protected def checked: Option[FileFormat] = Some(real)
 
-  override def isSplitable(session: SparkSession, options: Map[String, String], path: Path): Boolean =
+  override def isSplitable(
+      session: SparkSession,
+      options: Map[String, String],
+      path: Path
+  ): Boolean =
     real.isSplitable(session, options, path)
 
   override def inferSchema(

@@ -15,23 +15,16 @@ import org.apache.spark.sql.types._
  * Below a NOT that turns around, and it must be false wherever the original is false.
  */
 private[spark] final class Predicates private (
-    scan: FileSourceScanExec,
+    columnIndexes: Map[ExprId, Int],
+    conf: SQLConf,
     resultOf: ScalarSubquery => Any
 ) extends PredicateHelper {
   import Predicates._
-
-  private val conf = ScanMessage.sessionConf(scan)
 
   private val pushesFields = conf
     .getConf(SQLConf.NESTED_PREDICATE_PUSHDOWN_FILE_SOURCE_LIST)
     .split(",")
     .exists(_.trim.equalsIgnoreCase("parquet"))
-
-  private val columnIndexes: Map[ExprId, Int] =
-    scan.requiredSchema.indices
-      .filterNot(index => ScanMessage.isRowIndex(scan.requiredSchema(index)))
-      .map(index => scan.output(index).exprId -> index)
-      .toMap
 
   def translate(condition: Expression): Option[Predicate] =
     translate(condition, negated = false, MaxDepth)
@@ -132,10 +125,24 @@ private[spark] object Predicates {
   private val MaxDepth = 28
 
   /** Tells what can be translated, before subqueries have results. */
-  def forPlanning(scan: FileSourceScanExec): Predicates =
-    new Predicates(scan, subquery => Literal.default(subquery.dataType).value)
+  def forPlanning(columns: Map[ExprId, Int], conf: SQLConf): Predicates =
+    new Predicates(columns, conf, subquery => Literal.default(subquery.dataType).value)
 
-  def forExecution(scan: FileSourceScanExec): Predicates = new Predicates(scan, _.eval(EmptyRow))
+  /** `columns` has the position in the scan of each column that can be tested. */
+  def forExecution(columns: Map[ExprId, Int], conf: SQLConf): Predicates =
+    new Predicates(columns, conf, _.eval(EmptyRow))
+
+  def forPlanning(scan: FileSourceScanExec): Predicates =
+    forPlanning(storedColumns(scan), ScanMessage.sessionConf(scan))
+
+  def forExecution(scan: FileSourceScanExec): Predicates =
+    forExecution(storedColumns(scan), ScanMessage.sessionConf(scan))
+
+  private def storedColumns(scan: FileSourceScanExec): Map[ExprId, Int] =
+    scan.requiredSchema.zipWithIndex.collect {
+      case (field, index) if !ScanMessage.isRowIndex(field) && !DeltaFormat.isDeletedMark(field) =>
+        scan.output(index).exprId -> index
+    }.toMap
 
   /** Any other threshold only chooses the form in which Spark pushes an IN list. */
   def pushesLists(conf: SQLConf): Boolean = conf.parquetFilterPushDownInFilterThreshold > 0

@@ -17,10 +17,16 @@ private[spark] object ScanSupport {
     Seq("parquet.crypto.factory.class", "parquet.private.read.filter.predicate")
 
   /** Why `scan` must stay with Spark, if it must. */
-  def obstacle(scan: FileSourceScanExec): Option[String] = {
+  def obstacle(scan: FileSourceScanExec): Option[String] = DeltaFormat.of(scan) match {
+    case Some(delta) => delta.obstacle(scan).orElse(ofParquet(delta.ofStoredColumns(scan)))
+    case None        => format(scan).orElse(ofParquet(scan))
+  }
+
+  private def ofParquet(scan: FileSourceScanExec): Option[String] = {
     val conf = ScanMessage.sessionConf(scan)
-    format(scan)
-      .orElse(ReaderHooks.find(isSet(scan, conf, _)).map(key => s"$key is set"))
+    ReaderHooks
+      .find(isSet(scan, conf, _))
+      .map(key => s"$key is set")
       .orElse(settings(scan, conf))
       .orElse(firstOf(scan.schema)(field => column(field, conf).map(about(field))))
       .orElse(fieldIds(scan, conf))

@@ -5,7 +5,7 @@ import java.nio.ByteBuffer
 
 import scala.util.control.NonFatal
 
-import firesteel.plan.Split
+import firesteel.plan.{Split, TableSplit}
 import firesteel.shim.FiresteelException
 import firesteel.spark.runtime.SplitReader
 import firesteel.spark.runtime.io.{FileChangedException, InputFile, ReadAheadPool}
@@ -25,6 +25,7 @@ private final class SplitFeed(
   private val remaining = files.iterator
   private var current: PartitionedFile = _
   private var opened: Option[InputFile] = None
+  private var deletedRows: Option[TableSplit] = None
   private var hasRead = false
   private val hadoopLines =
     Some(input).filter(_.isText).map(it => new HadoopLines(it.lineSeparator, it.hadoopConf))
@@ -43,6 +44,7 @@ private final class SplitFeed(
         .setLength(current.length)
         .setIsLocal(file.isLocal)
         .setGivesLines(hadoopLines.exists(_.isNeededFor(current)))
+      deletedRows.foreach(split.setTable)
       input.constantsOf(current).foldLeft(split)(_.addConstants(_)).build
     }
   }
@@ -123,9 +125,10 @@ private final class SplitFeed(
     log.info(s"Reading $split")
     current = split
     hasRead = false
-    SparkInternals.setInputFile(split)
+    SparkInternals.setInputFile(split.urlEncodedPath, split.start, split.length)
     try
       opened = Some(blamingFile {
+        deletedRows = input.deletedRows(split)
         InputFile.open(split.toPath, input.hadoopConf, readAhead, task)
       })
     catch { case NonFatal(fault) => skipOrThrow(fault) }
@@ -138,6 +141,6 @@ private final class SplitFeed(
     finally closeFile()
 
   private def closeFile(): Unit =
-    try (opened.toList ++ hadoopLines).foreach(_.close())
+    try Seq(opened, hadoopLines).flatten.foreach(_.close())
     finally opened = None
 }

@@ -4,8 +4,7 @@ import firesteel.spark.common.{Settings, SparkLine}
 import firesteel.spark.operators.{JoinRule, SizeEstimate}
 import firesteel.spark.planner.{OperatorKinds, Repeatability}
 import firesteel.spark.planner.runtimefilter.JoinSides._
-import firesteel.spark.runtime.Exchanges
-import firesteel.spark.sources.FiresteelScanExec
+import firesteel.spark.runtime.{Exchanges, NativeScan}
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.execution.{CollectMetricsExec, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.QueryStageExec
@@ -59,7 +58,7 @@ private[spark] final class RuntimeFilters(plan: SparkPlan, conf: SQLConf) {
   }
 
   private def isLarge(node: SparkPlan): Boolean =
-    node.isInstanceOf[FiresteelScanExec] && SizeEstimate.bytes(node) >= minBytes
+    node.isInstanceOf[NativeScan] && SizeEstimate.bytes(node) >= minBytes
 
   private def place(
       node: SparkPlan,
@@ -69,7 +68,7 @@ private[spark] final class RuntimeFilters(plan: SparkPlan, conf: SQLConf) {
     val inherited = node.children.indices.map(passDown(node, requests, _))
     node match {
       case _ if mustNotChange(node) => node
-      case scan: FiresteelScanExec  => filtered(scan, requests.filter(_.crossesExchange))
+      case scan: NativeScan         => filtered(scan, requests.filter(_.crossesExchange))
       case join: BaseJoinExec       => placeInJoin(join, inherited, feedsLargeScan)
       case _ =>
         node.withNewChildren(node.children.zip(inherited).map { case (child, own) =>
@@ -134,11 +133,11 @@ private[spark] final class RuntimeFilters(plan: SparkPlan, conf: SQLConf) {
       )
 
   private def reachesScan(node: SparkPlan, column: Attribute): Boolean =
-    node.isInstanceOf[FiresteelScanExec] || node.children.indices.exists { index =>
+    node.isInstanceOf[NativeScan] || node.children.indices.exists { index =>
       origin(node, column, index).exists(reachesScan(node.children(index), _))
     }
 
-  private def filtered(scan: FiresteelScanExec, requests: Seq[FilterRequest]): SparkPlan = {
+  private def filtered(scan: NativeScan, requests: Seq[FilterRequest]): SparkPlan = {
     val ready = requests.collect {
       case FilterRequest(target, stage: QueryStageExec, key, _) if stage.isMaterialized =>
         (target, stage, key)

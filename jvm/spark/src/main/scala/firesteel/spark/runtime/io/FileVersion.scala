@@ -10,10 +10,12 @@ import org.apache.hadoop.fs.{EtagSource, FileStatus, FileSystem, Path}
  * Tells what `path` holds now from what it may hold later: by its status, and by its last bytes,
  * since a copy can keep a file's time. In a Parquet file those bytes are the footer.
  */
-private[io] final class FileVersion(fileSystem: FileSystem, val path: Path) {
+private[io] final class FileVersion private (val path: Path, currentStatus: () => FileStatus) {
   import FileVersion._
 
-  val status: FileStatus = fileSystem.getFileStatus(path)
+  def this(fileSystem: FileSystem, path: Path) = this(path, () => fileSystem.getFileStatus(path))
+
+  val status: FileStatus = currentStatus()
 
   @volatile private var end = Option.empty[Array[Byte]]
 
@@ -23,7 +25,7 @@ private[io] final class FileVersion(fileSystem: FileSystem, val path: Path) {
 
   /** A file that is gone has not been replaced. */
   def isReplaced: Boolean =
-    try identityOf(fileSystem.getFileStatus(path)) != identityOf(status)
+    try identityOf(currentStatus()) != identityOf(status)
     catch { case _: FileNotFoundException => false }
 
   /** `filled` ends with the file's last byte. */
@@ -46,6 +48,12 @@ private[io] final class FileVersion(fileSystem: FileSystem, val path: Path) {
 
 private object FileVersion {
   private val EndBytes = 8 << 10
+
+  /** Of a file that is never written again. */
+  def immutable(size: Long): FileVersion = {
+    val status = new FileStatus(size, false, 0, 0, 0, null)
+    new FileVersion(status.getPath, () => status)
+  }
 
   private def identityOf(status: FileStatus): (Long, Long, Option[String]) =
     (status.getLen, status.getModificationTime, etagOf(status))

@@ -73,8 +73,18 @@ object InputFile {
       conf: Configuration,
       readAhead: ReadAheadPool,
       task: TaskContext
-  ): InputFile = {
-    val fileSystem = path.getFileSystem(conf)
-    LocalFile.open(fileSystem, path).getOrElse(RemoteFile.open(fileSystem, path, readAhead, task))
-  }
+  ): InputFile = open(path.getFileSystem(conf), path, readAhead, task)
+
+  def open(
+      fileSystem: FileSystem,
+      path: Path,
+      readAhead: ReadAheadPool,
+      task: TaskContext
+  ): InputFile =
+    LocalFile.open(fileSystem, path).getOrElse {
+      RemoteFile.open(fileSystem, readAhead, task)(StoreReader.open(fileSystem, path))
+    }
+
+  def open(file: TableFile, readAhead: ReadAheadPool, task: TaskContext): InputFile =
+    RemoteFile.open(file.client, readAhead, task)(StoreReader.of(file))
 }

@@ -3,25 +3,23 @@ package firesteel.spark.runtime.io
 import java.util.IdentityHashMap
 import java.util.concurrent.TimeUnit
 
-import org.apache.hadoop.fs.FileSystem
-
 /** Shares out an executor's read-ahead threads, and each store's connections, among open files. */
 final class ReadAheadPool(maxThreads: Int) {
-  private val stores = new IdentityHashMap[FileSystem, Store]
+  private val stores = new IdentityHashMap[AnyRef, Store]
   private var allFiles = 0
   private var allThreads = 0
 
   /** Counts a file as open, until it calls `leave`. */
-  private[io] def join(fileSystem: FileSystem): Store = synchronized {
-    val store = stores.computeIfAbsent(fileSystem, _ => new Store(fileSystem, this))
+  private[io] def join(client: AnyRef): Store = synchronized {
+    val store = stores.computeIfAbsent(client, _ => new Store(client, this))
     store.addFile()
     store
   }
 
-  /** A file system's part of the pool. */
-  private[io] final class Store(fileSystem: FileSystem, lock: AnyRef) {
+  /** The part of the pool for one client of a store, such as a Hadoop file system. */
+  private[io] final class Store(client: AnyRef, lock: AnyRef) {
     // The other half is for the reads that tasks wait for, and for Spark's own streams.
-    private val limit = StoreReader.connectionLimit(fileSystem).fold(maxThreads)(_ / 2)
+    private val limit = StoreReader.connectionLimit(client).fold(maxThreads)(_ / 2)
     private var files = 0
     private var threads = 0
     private var endedThreads = 0L
@@ -89,7 +87,7 @@ final class ReadAheadPool(maxThreads: Int) {
         TimeUnit.NANOSECONDS.timedWait(lock, deadline - System.nanoTime)
     }
 
-    private def forgetIfUnused(): Unit = if (files == 0 && threads == 0) stores.remove(fileSystem)
+    private def forgetIfUnused(): Unit = if (files == 0 && threads == 0) stores.remove(client)
   }
 }
 

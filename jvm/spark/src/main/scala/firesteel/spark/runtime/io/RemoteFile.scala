@@ -3,7 +3,6 @@ package firesteel.spark.runtime.io
 import java.nio.ByteBuffer
 import java.util.concurrent.CompletableFuture
 
-import org.apache.hadoop.fs.{FileSystem, Path}
 import org.apache.spark.TaskContext
 
 /**
@@ -53,25 +52,22 @@ private final class RemoteFile(
 private object RemoteFile {
   private val MaxRequestBytes = 16 << 20
 
-  def open(
-      fileSystem: FileSystem,
-      path: Path,
-      pool: ReadAheadPool,
-      task: TaskContext
+  def open(client: AnyRef, pool: ReadAheadPool, task: TaskContext)(
+      reader: => StoreReader
   ): RemoteFile = {
     val threads = new TaskThreads(task)
     val opened = new CompletableFuture[StoreReader]
-    val store = pool.join(fileSystem)
+    val store = pool.join(client)
     try {
       threads.await(threads.start {
-        opened.complete(store.withPriority(StoreReader.open(fileSystem, path)))
+        opened.complete(store.withPriority(reader))
       })
       new RemoteFile(opened.join(), store, threads)
     } catch {
       case failure: Throwable =>
         store.leave()
         // The file may still open after a killed task has stopped waiting for it.
-        opened.thenAccept(reader => reader.close())
+        opened.thenAccept(late => late.close())
         throw failure
     }
   }

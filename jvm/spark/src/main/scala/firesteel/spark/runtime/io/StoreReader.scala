@@ -44,9 +44,11 @@ private[io] object StoreReader {
   private val HdfsStream = "org.apache.hadoop.hdfs.client.HdfsDataInputStream"
 
   /** The size of the client's pool of connections, if it is known to have one. */
-  def connectionLimit(fileSystem: FileSystem): Option[Int] =
-    if (!isA(fileSystem, S3A)) None
-    else Try(fileSystem.getConf.getTrimmed("fs.s3a.connection.maximum").toInt).toOption
+  def connectionLimit(client: AnyRef): Option[Int] = client match {
+    case fileSystem: FileSystem if isA(fileSystem, S3A) =>
+      Try(fileSystem.getConf.getTrimmed("fs.s3a.connection.maximum").toInt).toOption
+    case _ => None
+  }
 
   // Elsewhere `openFile` gains little, and it bypasses the `open` of a FilterFileSystem.
   def open(fileSystem: FileSystem, path: Path): StoreReader = {
@@ -54,6 +56,18 @@ private[io] object StoreReader {
     if (isA(fileSystem, S3A)) openS3A(fileSystem, version)
     else if (isA(fileSystem, Abfs)) openAbfs(fileSystem, version)
     else byStream(fileSystem.open(path), fileSystem, version)
+  }
+
+  def of(file: TableFile): StoreReader = new StoreReader {
+    override val version: FileVersion = FileVersion.immutable(file.size)
+
+    override def isPinned: Boolean = true
+
+    override def maxLanes: Int = if (file.servesRanges) Int.MaxValue else 1
+
+    override def read(offset: Long, target: Array[Byte]): Unit = file.read(offset, target)
+
+    override def close(): Unit = file.close()
   }
 
   private def openS3A(fileSystem: FileSystem, version: FileVersion): StoreReader = {

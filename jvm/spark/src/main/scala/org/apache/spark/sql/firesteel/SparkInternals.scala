@@ -12,9 +12,11 @@ import org.apache.spark.resource.ResourceProfile
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.errors.QueryExecutionErrors
-import org.apache.spark.sql.execution.datasources.{DataSourceUtils, PartitionedFile}
+import org.apache.spark.sql.execution.datasources.DataSourceUtils
 import org.apache.spark.sql.execution.datasources.parquet.ParquetSchemaConverter
+import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.storage.BroadcastBlockId
+import org.apache.spark.util.Utils
 
 /**
  * The members that Scala keeps within Spark's packages. They are public to the JVM, so this works
@@ -72,10 +74,16 @@ object SparkInternals {
     env.memoryManager.releaseStorageMemory(bytes, MemoryMode.OFF_HEAP)
 
   /** Sets what `input_file_name()` and its kin return. */
-  def setInputFile(file: PartitionedFile): Unit =
-    InputFileBlockHolder.set(file.urlEncodedPath, file.start, file.length)
+  def setInputFile(path: String, start: Long, length: Long): Unit =
+    InputFileBlockHolder.set(path, start, length)
 
   def unsetInputFile(): Unit = InputFileBlockHolder.unset()
+
+  def redact(conf: SQLConf, text: String): String = Utils.redact(conf.stringRedactionPattern, text)
+
+  /** A failure to close does not hide one of `work`. */
+  def closing[T <: AutoCloseable](resource: T)(work: T => Unit): Unit =
+    Utils.tryWithSafeFinally(work(resource))(resource.close())
 
   def elementClass(rdd: RDD[_]): Class[_] = rdd.elementClassTag.runtimeClass
 
