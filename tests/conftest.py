@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 import support  # noqa: E402
+from support.downloads import torch_python  # noqa: E402
 from support.user import User  # noqa: E402
 
 
@@ -57,6 +58,16 @@ def spark(tmp_path_factory):
     session = support.start_session(support.session_settings(tmp_path_factory.mktemp("spark")))
     yield session
     session.stop()
+
+
+@pytest.fixture
+def with_torch():
+    """A Python that has torch, and the PYTHONPATH that gives it this one's packages."""
+    python = torch_python()
+    if python is None:
+        pytest.skip("micromamba is not installed, and it fetches torch")
+    folders = [support.ROOT / "python", support.ROOT / "tests", Path(pyspark.__file__).parents[1]]
+    return python, os.pathsep.join(map(str, folders))
 
 
 @pytest.fixture

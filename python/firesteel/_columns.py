@@ -1,115 +1,166 @@
 """Turns Arrow columns into dense arrays, in which row i of every column is the same row."""
 
+import warnings
 from collections.abc import Callable, Mapping
-from fnmatch import fnmatchcase
 from numbers import Number
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-T = TypeVar("T")
-
-
-def setting_for(name: str, patterns: Mapping[str, T]) -> T | None:
-    """The value under the name itself, or else under the first pattern that matches it."""
-    if name in patterns:
-        return patterns[name]
-    return next((value for pattern, value in patterns.items() if fnmatchcase(name, pattern)), None)
+from firesteel._options import Options, as_dtype, as_shape, setting_for
 
 
 class Column:
     """Converts one column of each batch. `find_dim` is asked if its first batch has no vector."""
 
     def __init__(
-        self,
-        field: pa.Field,
-        fills: Mapping[str, object],
-        dims: Mapping[str, int],
-        find_dim: Callable[[str], int | None],
+        self, field: pa.Field, options: Options, is_mllib_vector: bool, find_dim: Callable[[str], int | None]
     ):
         self.name: str = field.name
-        self._dim = setting_for(self.name, dims)
+        self._is_mllib_vector = is_mllib_vector
         self._find_dim = find_dim
-        self._type = field.type
+        dims, dtype = setting_for(self.name, options.dims), setting_for(self.name, options.dtype)
+        self._dtype = None if dtype is None else as_dtype(dtype)
+        self._type = self._dense_type(field.type, options)
+        self._depth, self._item = _unnested(self._type)
+        self._is_dense = _is_number(self._item) and self._dtype != np.dtype(object)
+        self._dims: dict[int, int] = dict(enumerate(() if dims is None else as_shape(dims)))
+        self._fill = self._typed(options.fill, self._item if self._is_dense else field.type)
+        self._pad = self._typed(options.pad, self._item) if self._is_dense and self._depth else None
+        # Decimals, MLlib's vectors and arrays of arrays also have a form as objects.
+        self._is_plain = (
+            self._depth < 2 and not is_mllib_vector and not pa.types.is_decimal(_unnested(field.type)[1])
+        )
+        self._is_reshaped = self._dtype is not None or self._pad is not None
+        self._may_give_objects = not (
+            self._is_plain or self._is_reshaped or self._dims or self._fill is not None
+        )
+        self._own_fill = self._fill if self._is_plain or not self._is_dense else None
+        if self._is_dense and pa.types.is_decimal(field.type) and self.name in (options.fill or {}):
+            self._own_fill = self._typed(options.fill, field.type)
+        self._check_use(options)
+
+    def to_numpy(self, chunks: pa.ChunkedArray) -> NDArray[Any]:
+        array = pa.concat_arrays(chunks.chunks)
+        if self._is_dense:
+            try:
+                return self._dense(array)
+            except ValueError as error:
+                if not self._may_give_objects:
+                    raise
+                warnings.warn(f"{error} Until then, such a batch has Python objects.", stacklevel=2)
+        filled = array if self._own_fill is None else array.fill_null(self._own_fill)
+        objects = filled.to_numpy(zero_copy_only=False)
+        return np.require(objects, object if self._dtype == np.dtype(object) else None, requirements="W")
+
+    def to_arrow(self, chunks: pa.ChunkedArray) -> pa.Array:
+        """Arrow can hold NULLs and lists of any length, so only a column with a setting changes."""
+        if self._is_dense and (self._is_reshaped or (self._is_plain and self._fill is not None)):
+            dense = self._dense(pa.concat_arrays(chunks.chunks))
+            array = pa.array(dense.ravel())
+            for length in reversed(dense.shape[1:]):
+                array = pa.FixedSizeListArray.from_arrays(array, length)
+            return array
+        array = chunks.combine_chunks()
+        return array if self._own_fill is None else array.fill_null(self._own_fill)
+
+    def _dense_type(self, stored: pa.DataType, options: Options) -> pa.DataType:
+        """The column as numbers, or lists of them, if it has such a form."""
+        if self._is_mllib_vector:
+            return pa.list_(pa.float64())
         # A column that is null-typed in every file has no type of its own.
-        if pa.types.is_null(field.type) and not self._dim and setting_for(self.name, fills) is not None:
+        if pa.types.is_null(stored) and setting_for(self.name, options.dims):
+            return pa.list_(pa.float32())
+        if pa.types.is_null(stored) and setting_for(self.name, options.fill) is not None:
             raise ValueError(
                 f"Column '{self.name}' is NULL in every row and has no type. "
                 f"Pass dims={{{self.name!r}: length}} if it holds vectors, or else cast it."
             )
-        if field.type == pa.list_(pa.null()) or (pa.types.is_null(field.type) and self._dim):
-            self._type = pa.list_(pa.float32())
-        self._is_vector = pa.types.is_list(self._type) and _is_number(self._type.value_type)
-        self._fill = self._typed(setting_for(self.name, fills), is_named=self.name in fills)
+        return pa.list_(pa.float32()) if stored == pa.list_(pa.null()) else _without_decimals(stored)
 
-    def to_numpy(self, chunks: pa.ChunkedArray) -> NDArray[Any]:
-        array = self._joined(chunks)
-        if self._is_vector:
-            return self._matrix(array)
-        if _is_number(array.type):
-            return self._numbers(array, "a NULL")
-        filled = array if self._fill is None else array.fill_null(self._fill)
-        return np.require(filled.to_numpy(zero_copy_only=False), requirements="W")
+    def _check_use(self, options: Options) -> None:
+        """A pattern such as "emb*" can also match a column of names, but a name must fit."""
+        if self.name in (options.pad or {}) and self._pad is None:
+            raise ValueError(f"Column '{self.name}' is not a list of numbers, so it cannot be padded.")
+        if self.name in (options.dtype or {}) and not self._is_dense and self._dtype != np.dtype(object):
+            raise ValueError(f"Column '{self.name}' holds no numbers, so it cannot become {self._dtype}.")
 
-    def to_arrow(self, chunks: pa.ChunkedArray) -> pa.Array:
-        """Arrow can hold NULLs and lists of any length, so only a column with a fill changes."""
-        if self._fill is None:
-            return chunks.combine_chunks()
-        if not self._is_vector:
-            return self._joined(chunks).fill_null(self._fill)
-        matrix = self._matrix(self._joined(chunks))
-        return pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1])
-
-    def _joined(self, chunks: pa.ChunkedArray) -> pa.Array:
-        array = pa.concat_arrays(chunks.chunks)
-        return array if array.type == self._type else array.cast(self._type)
-
-    def _typed(self, fill: object, is_named: bool) -> pa.Scalar | None:
-        target = self._type.value_type if self._is_vector else self._type
-        is_numeric = isinstance(fill, Number | np.bool_)
-        # A pattern such as "emb*" can also match a column of names.
-        if fill is None or (is_numeric != _is_number(target) and not is_named):
+    def _typed(self, values: Mapping[str, object] | None, target: pa.DataType) -> pa.Scalar | None:
+        value = setting_for(self.name, values)
+        fits = isinstance(value, Number | np.bool_) == _is_number(target)
+        if value is None or not (fits or self.name in (values or {})):
             return None
         try:
-            return (
-                pa.scalar(fill).cast(target) if is_numeric == _is_number(target) else pa.scalar(fill, target)
-            )
+            return pa.scalar(value).cast(target) if fits else pa.scalar(value, target)
         except (pa.ArrowException, TypeError, OverflowError) as error:
-            raise ValueError(f"Column '{self.name}' holds {target}, so {fill!r} cannot fill it.") from error
+            raise ValueError(f"Column '{self.name}' holds {target}, so {value!r} cannot fill it.") from error
 
-    def _matrix(self, lists: pa.Array) -> NDArray[Any]:
-        lengths = np.diff(lists.offsets.to_numpy())
-        if lists.null_count:
-            lengths[lists.is_null().to_numpy(zero_copy_only=False)] = 0
-        is_present = lengths > 0
-        present = lengths[is_present]
-        if len(present) < len(lists) and self._fill is None:
+    def _dense(self, array: pa.Array) -> NDArray[Any]:
+        if self._is_mllib_vector:
+            array = _as_lists(array)
+        numbers = self._rectangular(array if array.type == self._type else array.cast(self._type), 0)
+        if self._dtype is None or self._dtype == numbers.dtype:
+            return numbers
+        with np.errstate(all="ignore"):
+            converted = numbers.astype(self._dtype)
+        # Floats may round, but not to infinity.
+        is_lost = (
+            np.isinf(converted) & ~np.isinf(numbers) if self._dtype.kind == "f" else converted != numbers
+        )
+        if is_lost.any():
+            raise ValueError(
+                f"Column '{self.name}' has {numbers[is_lost][0]}, which {self._dtype} cannot hold."
+            )
+        return converted
+
+    def _rectangular(self, array: pa.Array, level: int) -> NDArray[Any]:
+        if level == self._depth:
+            return self._numbers(array, "a NULL inside a vector" if level else "a NULL")
+        lengths = np.diff(array.offsets.to_numpy())
+        if array.null_count:
+            lengths[array.is_null().to_numpy(zero_copy_only=False)] = 0
+        filler = self._fill if self._pad is None else self._pad
+        if filler is None and not lengths.all():
             raise self._unfilled("a NULL or empty vector")
-        dim = self._dimension(present)
-        vectors = self._numbers(lists.flatten(), "a NULL inside a vector").reshape(len(present), dim)
-        if self._fill is None or len(present) == len(lists):
-            return vectors
-        matrix = np.empty((len(lists), dim), vectors.dtype)
-        matrix[is_present] = vectors
-        matrix[~is_present] = self._fill.as_py()
-        return matrix
+        dim = self._dimension(lengths, level)
+        items = self._rectangular(array.flatten(), level + 1)
+        shape = (len(array), dim, *items.shape[1:])
+        if filler is None or len(items) == len(array) * dim:
+            return items.reshape(shape)
+        dense = np.full(shape, filler.as_py(), items.dtype)
+        if self._pad is None:
+            dense[lengths > 0] = items.reshape(-1, *shape[1:])
+        else:
+            dense[np.arange(dim) < lengths[:, None]] = items
+        return dense
 
-    def _dimension(self, lengths: NDArray[Any]) -> int:
-        if self._dim is None:
-            self._dim = int(lengths[0]) if len(lengths) else self._find_dim(self.name)
-        if self._dim is None:
+    def _dimension(self, lengths: NDArray[Any], level: int) -> int:
+        present = lengths[lengths > 0]
+        if self._pad is not None and level not in self._dims:
+            # Arrow has no lists of the fixed size 0.
+            return int(present.max(initial=1))
+        if level not in self._dims:
+            found = int(present[0]) if len(present) else self._find_dim(self.name) if level == 0 else None
+            if found is None:
+                raise ValueError(
+                    f"Column '{self.name}' has no vector to take a length from. "
+                    f"Pass dims={{{self.name!r}: length}}."
+                )
+            self._dims[level] = found
+        dim = self._dims[level]
+        if self._pad is not None and len(longer := present[present > dim]):
             raise ValueError(
-                f"Column '{self.name}' has no vector to take a length from. "
-                f"Pass dims={{{self.name!r}: length}}."
+                f"Column '{self.name}' has a list of length {longer[0]}, and is padded to {dim}. "
+                "Cut it with slice(), or raise dims."
             )
-        if len(others := lengths[lengths != self._dim]):
+        if self._pad is None and len(others := present[present != dim]):
             raise ValueError(
-                f"Column '{self.name}' has a vector of length {others[0]}, where {self._dim} is expected. "
-                "For lists of any length, use format='arrow' and give the column no fill."
+                f"Column '{self.name}' has a vector of length {others[0]}, where {dim} is expected. "
+                f"For lists of any length, pass pad={{{self.name!r}: 0}}."
             )
-        return self._dim
+        return dim
 
     def _numbers(self, array: pa.Array, null: str) -> NDArray[Any]:
         if array.null_count:
@@ -133,3 +184,33 @@ class Column:
 
 def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind))
+
+
+def _unnested(kind: pa.DataType) -> tuple[int, pa.DataType]:
+    """The levels of lists, and what the innermost holds."""
+    depth = 0
+    while pa.types.is_list(kind):
+        depth, kind = depth + 1, kind.value_type
+    return depth, kind
+
+
+def _without_decimals(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_list(kind) and pa.types.is_decimal(_unnested(kind)[1]):
+        return pa.list_(_without_decimals(kind.value_type))
+    return pa.float64() if pa.types.is_decimal(kind) else kind
+
+
+def _as_lists(vectors: pa.StructArray) -> pa.ListArray:
+    """MLlib's vectors, of which the sparse ones have a size and indices."""
+    _, sizes, indices, values = vectors.flatten()
+    if sizes.null_count == len(sizes):
+        return values
+    is_sparse = sizes.is_valid().to_numpy(zero_copy_only=False)
+    counts = values.value_lengths().fill_null(0).to_numpy()
+    offsets = np.concatenate(([0], np.cumsum(np.where(is_sparse, sizes.fill_null(0).to_numpy(), counts))))
+    rows = np.repeat(np.arange(len(vectors)), counts)
+    positions = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    positions[is_sparse[rows]] = indices.flatten().to_numpy()
+    dense = np.zeros(offsets[-1])
+    dense[offsets[rows] + positions] = values.flatten().to_numpy()
+    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), dense, mask=vectors.is_null())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from firesteel._forks import check_not_forked
 from firesteel._session import is_loadable
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ def check_streamable(df: DataFrame) -> None:
         )
     if not isinstance(df, DataFrame):
         raise TypeError(f"firesteel.batches needs a Spark DataFrame, not {type(df).__name__}.")
+    check_not_forked(df.sparkSession)
     if df.isStreaming:
         raise ValueError("firesteel.batches cannot read a streaming DataFrame. Call it in foreachBatch.")
     if not is_loadable(df.sparkSession._jvm):
@@ -36,6 +38,7 @@ class Stream:
     """The query runs from the first read until `close`, which any thread may call."""
 
     def __init__(self, df: DataFrame, rank: int, world_size: int, by_partition: bool, seed: int | None):
+        check_not_forked(df.sparkSession)
         jvm: Any = df.sparkSession._jvm
         order = None if seed is None else str(seed % 2**63)
         self._server = jvm.firesteel.spark.python.BatchStream(df._jdf, rank, world_size, by_partition, order)

@@ -30,8 +30,14 @@ def converted(tables: Mapping[str, str], table_format: str) -> dict[str, str]:
     if not (warehouse / "complete").exists():
         print(f"Writing {warehouse}", file=sys.stderr)
         shutil.rmtree(warehouse, ignore_errors=True)
-        names = {name: f"delta.`{path}`" if table_format == "delta" else f"ice.db.{name}" for name, path in paths.items()}
-        statements = [f"CREATE TABLE {names[name]} USING {table_format} AS SELECT * FROM parquet.`{path}`" for name, path in tables.items()]
+        names = {
+            name: f"delta.`{path}`" if table_format == "delta" else f"ice.db.{name}"
+            for name, path in paths.items()
+        }
+        statements = [
+            f"CREATE TABLE {names[name]} USING {table_format} AS SELECT * FROM parquet.`{path}`"
+            for name, path in tables.items()
+        ]
         jars = ",".join(map(str, [plugin_jar(), *class_path(table_format)]))
         session = settings(table_format, warehouse) | {"spark.jars": jars, "spark.driver.memory": "6g"}
         script = f"for statement in {statements!r}: spark.sql(statement)"

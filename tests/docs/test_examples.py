@@ -48,16 +48,18 @@ def test_there_are_examples_in_each_language():
     [EXAMPLES[0], *(pytest.param(example, marks=pytest.mark.full) for example in EXAMPLES[1:])],
     ids=lambda example: example.name,
 )
-def test_example(user, spark_line, example):
+def test_example(request, user, spark_line, example):
     if example.language == "sh" and spark_line != "4.1":
         pytest.skip("the commands name the jar for Spark 4.1")
     (user.folder / "dist").symlink_to(ROOT / "dist")
+    needs_torch = "torch" in example.code
+    python, path = request.getfixturevalue("with_torch") if needs_torch else (sys.executable, ROOT / "python")
     command = {
         "sh": ["bash", "-euc", example.code],
-        "python": [sys.executable, "-c", example.code],
+        "python": [python, "-c", example.code],
         "sql": [sys.executable, "-c", IN_SQL, example.code],
     }[example.language]
-    printed = user.run(command, f"{IS_NATIVE};\n", PYTHONPATH=str(ROOT / "python")).stdout
+    printed = user.run(command, f"{IS_NATIVE};\n", PYTHONPATH=str(path)).stdout
     if example.code.startswith("spark-sql"):
         assert "native=true" in printed
     assert [line for line in example.output.splitlines() if line not in printed] == [], printed

@@ -83,10 +83,15 @@ def test_spark_and_pyarrow_read_the_same(spark, tmp_path, seed):
     columns, got, want = write_random_table(spark, tmp_path, rng)
     tables = [pq.read_table(it.files()[0], coerce_int96_timestamp_unit="us") for it in (got, want)]
     # As text, in which NaN equals itself.
-    texts = [[it.combine_chunks().to_string(window=10**6, container_window=10**6) for it in table] for table in tables]
+    texts = [
+        [it.combine_chunks().to_string(window=10**6, container_window=10**6) for it in table]
+        for table in tables
+    ]
     assert texts[0] == texts[1]
 
-    for name in (it.name for it in tables[1].schema if not pa.types.is_nested(it.type) and it.type != pa.null()):
+    for name in (
+        it.name for it in tables[1].schema if not pa.types.is_nested(it.type) and it.type != pa.null()
+    ):
         for value in tables[1][name].drop_null()[:2]:
             # A filter would read INT96 as nanoseconds, which ancient values overflow.
             if not pa.types.is_timestamp(value.type):

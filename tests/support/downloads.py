@@ -1,11 +1,14 @@
 """Other people's releases that tests and benchmarks run against, fetched once into the cache folder."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from support.paths import cache_folder
+
+TORCH = "pytorch-cpu=2.13.0"
 
 
 def maven_jar(coordinates: str) -> Path:
@@ -32,3 +35,17 @@ def python_package(requirement: str, *, with_dependencies: bool = False) -> Path
             subprocess.run([sys.executable, "-m", "pip", "install", *options, requirement], check=True)
             Path(draft, "site").rename(folder)
     return folder
+
+
+def torch_python() -> Path | None:
+    """A Python of this version with conda-forge's torch for the CPU, or None without `micromamba`."""
+    folder = cache_folder() / "peers" / TORCH
+    if not (folder / "complete").exists():
+        if not shutil.which("micromamba"):
+            return None
+        packages = [f"python={sys.version_info.major}.{sys.version_info.minor}", TORCH]
+        subprocess.run(
+            ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages], check=True
+        )
+        (folder / "complete").touch()
+    return folder / "bin/python"

@@ -5,9 +5,10 @@ import time
 
 import numpy as np
 import pytest
+from pyspark.sql import functions as f
 
 import firesteel
-from support import native_memory, run_in_child, scala_version
+from support import conf, native_memory, run_in_child, scala_version
 from training.files import vectors, write_files
 
 ENDLESS = 10**15
@@ -143,3 +144,29 @@ def test_fewer_partitions_run_ahead_when_memory_holds_only_one(tmp_path):
     """
     settings = {"spark.firesteel.memory": "190m", "spark.sql.files.openCostInBytes": "128m"}
     assert "now run 1 at a time" in run_in_child(script, settings).stderr
+
+
+@pytest.mark.every_line
+@pytest.mark.parametrize("is_adaptive", [True, False])
+@pytest.mark.parametrize("key", ["rand()", "xxhash64(id)"])
+def test_lost_shuffle_output_never_moves_rows_unnoticed(spark, is_adaptive, key):
+    settings = {
+        "spark.sql.adaptive.enabled": is_adaptive,
+        "spark.sql.adaptive.coalescePartitions.enabled": False,
+    }
+    tracker = spark._jvm.org.apache.spark.SparkEnv.get().mapOutputTracker()
+
+    def read():
+        with conf(spark, settings):
+            stream = firesteel.batches(spark.range(0, 4000, 1, 2).repartition(400, f.expr(key)), 1)
+            rows = next(stream)["id"].tolist()
+            # As the scheduler does when an executor is lost.
+            tracker.removeOutputsOnExecutor("driver")
+            tracker.incrementEpoch()
+            return rows + [row for batch in stream for row in batch["id"].tolist()]
+
+    if key == "rand()":
+        with pytest.raises(Exception, match="Shuffle output was lost"):
+            read()
+    else:
+        assert sorted(read()) == list(range(4000))

@@ -129,13 +129,6 @@ def test_what_would_let_rows_slip_is_an_error_that_names_the_column(spark, tmp_p
         list(firesteel.batches(lists(spark, tmp_path, x=column), **options))
 
 
-def test_torch_tensors(frame):
-    torch = pytest.importorskip("torch")
-    batch = next(firesteel.batches(frame.selectExpr("*", "'a' word"), format="torch"))
-    assert torch.equal(batch["emb"], torch.from_numpy(MATRIX)[batch["id"]])
-    assert batch["word"].tolist() == ["a"] * 256
-
-
 @pytest.mark.parametrize("buffer", [1, 8000, 1 << 20])
 def test_a_seed_gives_one_order_of_all_rows(frame, buffer):
     first, again, other = (ids(frame, shuffle=True, seed=seed, shuffle_bytes=buffer) for seed in (1, 1, 2))

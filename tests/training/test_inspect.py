@@ -154,3 +154,21 @@ def test_other_writers_files_have_pyarrows_row_counts(inspect, shared):
     assert not any("panic" in error for error in unreadable.values()), unreadable
     footers = [pq.read_metadata(file) for file in files if str(file) not in unreadable]
     assert report["rows"] == sum(it.row_group(i).num_rows for it in footers for i in range(it.num_row_groups))
+
+
+def test_verify_finds_the_values_that_a_scan_would_refuse(inspect, tmp_path):
+    def columns(number, nanos):
+        return {"o": [{"n": [number]}], "t": pa.array([nanos], pa.timestamp("ns"))}
+
+    folder = write_files(
+        tmp_path, {"a": columns(2**53 + 1, 0), "b": columns(0.5, 1), "c": columns(2**60, 1000)}
+    )
+
+    def unreadable(*options):
+        report = json.loads(inspect("--json", *options, folder).stdout)
+        assert [it["type"] for it in report["schema"]] == ["STRUCT<n: ARRAY<DOUBLE>>", "TIMESTAMP_NTZ"]
+        return [it["path"].rsplit("/", 1)[1] for it in report["unreadable_files"]]
+
+    assert unreadable() == []
+    assert unreadable("--verify") == ["a.parquet", "b.parquet"]
+    assert unreadable("--verify", "--truncate-nanos") == ["a.parquet"]

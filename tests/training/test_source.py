@@ -109,7 +109,7 @@ def test_the_schema_does_not_depend_on_the_order_of_the_files(spark, tmp_path):
     ("one", "other", "words"),
     [
         ([1.5], ["text"], ["`x`", "DOUBLE", "STRING"]),
-        ([2**53 + 1], [0.5], ["`x`", "BIGINT", "DOUBLE"]),
+        ([Decimal(1)], [0.5], ["`x`", "DECIMAL", "DOUBLE"]),
         ([1.5], floats([[1]]), ["`x`", "DOUBLE", "ARRAY<FLOAT>"]),
         ([{"v": [True]}], [{"v": [1]}], ["`x.v.element`", "BOOLEAN", "BIGINT"]),
         (pa.array([1], pa.decimal128(38, 0)), pa.array([1], pa.decimal128(5, 2)), ["(38,0)", "(5,2)"]),
@@ -170,11 +170,9 @@ def test_types_that_only_sparks_note_tells_are_kept(spark, tmp_path):
 
 
 def test_an_unreadable_type_is_named(spark, tmp_path):
-    folder = write_files(tmp_path, {"a": {"id": [1], "at": pa.array([7], pa.timestamp("ns"))}})
+    folder = write_files(tmp_path, {"a": {"id": [1], "at": pa.array([7], pa.time64("ns"))}})
     failure = answer(spark, lambda: load(spark, folder, ignoreCorruptFiles=True))
-    assert all(word in failure.message for word in ("a.parquet", "`at`", "nanosAsLong"))
-    with conf(spark, {"spark.sql.legacy.parquet.nanosAsLong": True}):
-        assert rows(load(spark, folder)) == [{"id": 1, "at": 7}]
+    assert all(word in failure.message for word in ("a.parquet", "`at`", "Spark has no type"))
 
 
 def test_no_files_is_sparks_error(spark, tmp_path):

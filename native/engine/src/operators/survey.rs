@@ -14,7 +14,7 @@ pub struct Survey(FileSurveyor);
 
 impl Survey {
     pub fn new(plan: &plan::Survey, context: &Context) -> Self {
-        Self(FileSurveyor::new(*plan, context.host.clone(), Arc::clone(&context.pool)))
+        Self(FileSurveyor::new(plan.clone(), context.host.clone(), Arc::clone(&context.pool)))
     }
 }
 

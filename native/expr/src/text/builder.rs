@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, BooleanArray, NullArray, StructArray};
-use arrow_buffer::{
-    ArrowNativeType, BooleanBufferBuilder, Buffer, MutableBuffer, NullBufferBuilder, OffsetBuffer,
-};
+use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, Buffer, MutableBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use firesteel_columns::primitive;
 use firesteel_plan::{Field, Result, TypeKind};
@@ -30,7 +28,8 @@ pub struct Builder {
     /// The bytes of strings.
     pub(super) text: Vec<u8>,
     data_type: DataType,
-    valid: NullBufferBuilder,
+    /// Bytes cost less than bits to add and to count.
+    valid: Vec<bool>,
     flags: BooleanBufferBuilder,
     numbers: MutableBuffer,
     /// Of a number, or else 0.
@@ -62,7 +61,7 @@ impl Builder {
             children,
             text: Vec::new(),
             data_type,
-            valid: NullBufferBuilder::new(0),
+            valid: Vec::new(),
             flags: BooleanBufferBuilder::new(0),
             numbers: MutableBuffer::new(0),
             width,
@@ -88,7 +87,7 @@ impl Builder {
 
     /// Adds a NULL.
     pub fn push_null(&mut self) {
-        self.valid.append_null();
+        self.valid.push(false);
         match self.kind {
             TypeKind::Boolean => self.flags.append(false),
             TypeKind::Struct => self.children.iter_mut().for_each(Self::push_null),
@@ -120,27 +119,27 @@ impl Builder {
     pub fn end_struct(&mut self) {
         let row = self.rows();
         self.children.iter_mut().filter(|field| field.rows() == row).for_each(Self::push_null);
-        self.valid.append_non_null();
+        self.valid.push(true);
     }
 
     /// Adds the string, array or map of the bytes or items that came since the last one.
     #[inline]
     pub(super) fn end_value(&mut self) {
         self.push_offset();
-        self.valid.append_non_null();
+        self.valid.push(true);
     }
 
     #[inline]
     pub(super) fn push_flag(&mut self, flag: bool) {
         self.flags.append(flag);
-        self.valid.append_non_null();
+        self.valid.push(true);
     }
 
     /// `T` must be as wide as the column's storage.
     #[inline]
     pub(super) fn push_number<T: ArrowNativeType>(&mut self, number: T) {
         self.numbers.push(number);
-        self.valid.append_non_null();
+        self.valid.push(true);
     }
 
     #[inline]
@@ -162,7 +161,9 @@ impl Builder {
 
     /// Takes the values.
     pub fn finish(&mut self) -> Result<ArrayRef> {
-        let (rows, nulls) = (self.rows(), self.valid.finish());
+        let (rows, nulls) =
+            (self.rows(), self.valid.contains(&false).then(|| NullBuffer::from(&self.valid[..])));
+        self.valid.clear();
         let children = self.children.iter_mut().map(Self::finish).collect::<Result<Vec<_>>>()?;
         let mut offsets = || OffsetBuffer::new(std::mem::replace(&mut self.offsets, vec![0]).into());
         Ok(match &self.data_type {

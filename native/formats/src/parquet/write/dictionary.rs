@@ -21,7 +21,9 @@ pub fn collect_leaves(array: &ArrayRef, leaves: &mut Vec<ArrayRef>) {
 /// Whether a dictionary shrinks the first page of a leaf whose first values are `parts`.
 pub fn pays<'a>(parts: impl Iterator<Item = &'a ArrayRef>, page_bytes: usize) -> bool {
     let parts: Vec<_> = parts.map(|part| (part, part.to_data())).collect();
-    let mut distinct = HashSet::with_hasher(foldhash::fast::RandomState::default());
+    let values: usize = parts.iter().map(|(part, _)| part.len()).sum();
+    let mut distinct =
+        HashSet::with_capacity_and_hasher(values.min(1 << 15), foldhash::fast::RandomState::default());
     let (mut count, mut plain_bytes, mut dictionary_bytes) = (0, 0, 0);
     for (part, data) in &parts {
         for row in (0..part.len()).filter(|&row| data.is_valid(row)) {

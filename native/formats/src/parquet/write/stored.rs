@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Int64Type};
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, Decimal128Array, FixedSizeBinaryArray, Float32Array, Float64Array, Int32Array, Int64Array, ListArray,
-    StructArray, make_array,
+    Array, ArrayRef, BooleanArray, Decimal128Array, FixedSizeBinaryArray, Float32Array, Float64Array,
+    Int32Array, Int64Array, ListArray, StructArray, make_array,
 };
 use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, Field as ArrowField, TimeUnit as ArrowUnit};
@@ -201,7 +201,11 @@ impl Storer<'_> {
 }
 
 /// Java writes every NaN with the same bits. Other readers show the sign of one, and sort by it.
-fn with_one_nan<T: ArrowNativeType>(values: ScalarBuffer<T>, is_nan: impl Fn(T) -> bool, nan: T) -> ScalarBuffer<T> {
+fn with_one_nan<T: ArrowNativeType>(
+    values: ScalarBuffer<T>,
+    is_nan: impl Fn(T) -> bool,
+    nan: T,
+) -> ScalarBuffer<T> {
     if !values.iter().fold(false, |has_nan, &value| has_nan | is_nan(value)) {
         return values;
     }

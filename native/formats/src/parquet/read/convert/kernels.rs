@@ -11,7 +11,7 @@ use firesteel_columns::{decimal_from_be_bytes, primitive};
 use firesteel_plan::{FailureKind, Result};
 use firesteel_runtime::host::Calendar;
 
-use super::{Conversion, Step};
+use super::{Conversion, Step, exact};
 use crate::parquet::read::context::corrupt;
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
@@ -20,6 +20,10 @@ const JULIAN_DAY_OF_EPOCH: i32 = 2_440_588;
 impl Conversion {
     /// Converts booleans, bytes, or 32 or 64-bit integers that may be the bits of floats.
     pub fn apply(&self, stored: &ArrayRef, calendar: &dyn Calendar) -> Result<ArrayRef> {
+        if let Step::Exact(kind) = self.step {
+            let values = exact::convert(stored, kind, &self.target)?;
+            return primitive::array(&self.target, values, stored.nulls().cloned());
+        }
         let values = match stored.data_type() {
             DataType::Int32 => self.convert_ints(stored.as_primitive::<Int32Type>().values(), calendar)?,
             DataType::Int64 => self.convert_longs(stored.as_primitive::<Int64Type>().values(), calendar)?,
@@ -61,8 +65,26 @@ impl Conversion {
                 self.decimals(longs.iter().map(|&value| Some(value.into())), factor)
             }
             Step::ToFinerUnit => self.rebase_micros(multiply(longs, 1000)?, calendar),
+            Step::ToCoarserUnit { divisor, truncates } => self.divide(longs, divisor, truncates),
             _ => self.rebase_micros(longs.clone(), calendar),
         }
+    }
+
+    /// No writer of these units uses the Julian calendar.
+    fn divide(&self, times: &[i64], divisor: i64, truncates: bool) -> Result<Buffer> {
+        let inexact = |cause: &str| Err(FailureKind::InexactValue.because(cause));
+        if self.target != DataType::Date32 {
+            if !truncates && times.iter().any(|time| time % divisor != 0) {
+                return inexact(
+                    "it holds a timestamp with nanoseconds, and Spark has only microseconds. The option truncateNanos drops them",
+                );
+            }
+            return Ok(map(times, |time| time.div_euclid(divisor)));
+        }
+        if times.iter().any(|time| time % divisor != 0 || i32::try_from(time / divisor).is_err()) {
+            return inexact("it holds a time of day, which DATE cannot hold");
+        }
+        Ok(map(times, |time| (time / divisor) as i32))
     }
 
     fn convert_bytes(&self, strings: &BinaryArray, calendar: &dyn Calendar) -> Result<Buffer> {

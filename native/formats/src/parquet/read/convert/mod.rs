@@ -2,6 +2,7 @@
 
 mod annotation;
 pub mod calendar;
+mod exact;
 mod kernels;
 mod rules;
 
@@ -40,14 +41,26 @@ pub enum Step {
     ToFinerUnit,
     DaysToMicros,
     Int96ToMicros,
+    /// A number that the requested type may not hold.
+    Exact(exact::Stored),
+    /// Nanoseconds to microseconds, or a timestamp to a date. Unless it truncates, a remainder is an error.
+    ToCoarserUnit {
+        divisor: i64,
+        truncates: bool,
+    },
 }
 
 impl Conversion {
     /// Whether a value of a valid file can raise an error. Spark converts before it filters, so such
     /// values may not be skipped.
     pub fn can_fail(&self) -> bool {
-        matches!(self.step, Step::ToFinerUnit | Step::DaysToMicros)
-            || matches!(self.rebase, Some(Rebase::Refuse { .. }))
+        matches!(
+            self.step,
+            Step::ToFinerUnit
+                | Step::DaysToMicros
+                | Step::Exact(_)
+                | Step::ToCoarserUnit { truncates: false, .. }
+        ) || matches!(self.rebase, Some(Rebase::Refuse { .. }))
     }
 
     /// Whether some stored values move, and possibly past each other.

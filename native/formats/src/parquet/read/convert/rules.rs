@@ -1,15 +1,82 @@
 //! Which stored types each Spark version reads as which requested types.
 //!
-//! The authority is Spark's vectorized reader, in `ParquetVectorUpdaterFactory`.
+//! The authority is Spark's vectorized reader, in `ParquetVectorUpdaterFactory`. Firesteel's own source
+//! adds the conversions that are exact.
 
 use firesteel_plan::{Field, ReadOptions, TypeKind};
-use parquet::basic::{TimeUnit, Type as Physical};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
 use parquet::schema::types::ColumnDescriptor;
 
+use super::exact::Stored;
 use super::{Annotation, Step};
 
-/// `None` when Spark refuses the pair.
+const MILLIS_PER_DAY: i64 = 86_400_000;
+
+/// `None` when the pair is refused.
 pub fn choose(column: &ColumnDescriptor, requested: &Field, options: &ReadOptions) -> Option<Step> {
+    let sparks = as_spark_does(column, requested, options);
+    if !options.converts_exact_values {
+        return sparks;
+    }
+    match (stored_number(column), is_number(requested.kind())) {
+        (Some(stored), true) => {
+            sparks.filter(|_| keeps_values(column, requested.kind())).or(Some(Step::Exact(stored)))
+        }
+        _ => sparks.or_else(|| to_coarser_unit(column, requested.kind(), options)),
+    }
+}
+
+fn is_number(kind: TypeKind) -> bool {
+    use TypeKind::{Byte, Decimal, Double, Float, Int, Long, Short};
+    matches!(kind, Byte | Short | Int | Long | Float | Double | Decimal)
+}
+
+fn stored_number(column: &ColumnDescriptor) -> Option<Stored> {
+    Some(match (column.physical_type(), Annotation::of(column)) {
+        (Physical::FLOAT | Physical::DOUBLE, _) => Stored::Real,
+        _ if column.logical_type_ref() == Some(&LogicalType::Float16) => Stored::Real,
+        (Physical::INT32 | Physical::INT64, Annotation::None | Annotation::Signed) => {
+            Stored::Signed { scale: 0 }
+        }
+        (Physical::INT32 | Physical::INT64, Annotation::Unsigned { .. }) => Stored::Unsigned,
+        (_, Annotation::Decimal { scale: scale @ 0..=38, .. }) => Stored::Signed { scale: scale as u32 },
+        _ => return None,
+    })
+}
+
+/// Whether Spark's conversion of a number is exact. It reads some by their bits alone.
+fn keeps_values(column: &ColumnDescriptor, requested: TypeKind) -> bool {
+    let width = match requested {
+        TypeKind::Byte => 8,
+        TypeKind::Short => 16,
+        TypeKind::Int => 32,
+        _ => 64,
+    };
+    match (Annotation::of(column), column.converted_type()) {
+        _ if requested == TypeKind::Decimal => true,
+        (Annotation::Decimal { .. }, _) => false,
+        (Annotation::Unsigned { bits }, _) => bits < width && requested != TypeKind::Double,
+        (_, ConvertedType::INT_8) => true,
+        (_, ConvertedType::INT_16) => width >= 16,
+        _ => width >= 32,
+    }
+}
+
+fn to_coarser_unit(column: &ColumnDescriptor, requested: TypeKind, options: &ReadOptions) -> Option<Step> {
+    let Annotation::Timestamp { unit, is_utc } = Annotation::of(column) else { return None };
+    let (divisor, truncates) = match (requested, unit) {
+        (TypeKind::Timestamp | TypeKind::TimestampNtz, TimeUnit::NANOS) => (1000, options.truncates_nanos),
+        // An instant's date depends on the zone.
+        (TypeKind::Date, _) if is_utc => return None,
+        (TypeKind::Date, TimeUnit::MILLIS) => (MILLIS_PER_DAY, false),
+        (TypeKind::Date, TimeUnit::MICROS) => (MILLIS_PER_DAY * 1000, false),
+        (TypeKind::Date, TimeUnit::NANOS) => (MILLIS_PER_DAY * 1_000_000, false),
+        _ => return None,
+    };
+    Some(Step::ToCoarserUnit { divisor, truncates })
+}
+
+fn as_spark_does(column: &ColumnDescriptor, requested: &Field, options: &ReadOptions) -> Option<Step> {
     let (physical, annotation) = (column.physical_type(), Annotation::of(column));
     let widens = options.spark_major >= 4 || options.widens_losslessly;
     Some(match (physical, requested.kind()) {

@@ -2,6 +2,7 @@
 
 mod schema;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use firesteel_columns::Batch;
@@ -62,7 +63,7 @@ impl FileSurveyor {
             describe(&footer, &footer.row_groups(0..footer.schema.num_columns(), &mut memory)?, &mut survey);
         }
         if self.plan.depth() == Depth::Pages {
-            (survey.rows, survey.decoded_bytes) = decode_all(split, schema, &mut context)?;
+            (survey.rows, survey.decoded_bytes) = decode_all(split, schema, &self.plan, &mut context)?;
         }
         Ok(survey)
     }
@@ -98,8 +99,11 @@ fn estimate_decoded_bytes(chunk: &ChunkMetadata, column: &ColumnDescriptor) -> u
     values.saturating_mul(width)
 }
 
-/// Reads every column as its own type. Returns the rows, and what they take in memory.
-fn decode_all(split: &Split, mut schema: Field, context: &mut Context) -> Result<(u64, u64)> {
+/// Reads every column as its own type, or as the unified one where that could fail. Returns the rows, and
+/// what they take in memory.
+fn decode_all(split: &Split, mut schema: Field, plan: &Survey, context: &mut Context) -> Result<(u64, u64)> {
+    let unified = Field::nested("", TypeKind::Struct, plan.unified_columns.clone());
+    read_longs_as_unified(&mut schema, &unified, plan.case_sensitive);
     read_nulls_as_integers(&mut schema);
     let column = |field| Column { field: Some(field), ..Column::default() };
     let columns: Vec<_> = schema.children.into_iter().map(column).collect();
@@ -107,7 +111,13 @@ fn decode_all(split: &Split, mut schema: Field, context: &mut Context) -> Result
         iceberg: None,
         filter: Filter::TRUE,
         columns,
-        options: ReadOptions { case_sensitive: true, widens_losslessly: true, ..ReadOptions::default() },
+        options: ReadOptions {
+            case_sensitive: true,
+            widens_losslessly: true,
+            converts_exact_values: true,
+            truncates_nanos: plan.truncates_nanos,
+            ..ReadOptions::default()
+        },
         limits: BatchLimits { rows: DEFAULT_BATCH_ROWS, bytes: 2 * Batch::TARGET_BYTES },
     };
     let mut reader = SplitReader::open(split, &query, context)?;
@@ -117,6 +127,20 @@ fn decode_all(split: &Split, mut schema: Field, context: &mut Context) -> Result
         bytes += batch.bytes() as u64;
     }
     Ok((rows, bytes))
+}
+
+fn read_longs_as_unified(field: &mut Field, unified: &Field, is_case_sensitive: bool) {
+    if (field.kind(), unified.kind()) == (TypeKind::Long, TypeKind::Double) {
+        field.set_kind(TypeKind::Double);
+    }
+    let key = |it: &Field| if is_case_sensitive { it.name.clone() } else { it.name.to_lowercase() };
+    let by_name: HashMap<_, _> = unified.children.iter().map(|child| (key(child), child)).collect();
+    let is_struct = field.kind() == TypeKind::Struct;
+    for (position, child) in field.children.iter_mut().enumerate() {
+        let other =
+            if is_struct { by_name.get(&key(child)).copied() } else { unified.children.get(position) };
+        other.into_iter().for_each(|other| read_longs_as_unified(child, other, is_case_sensitive));
+    }
 }
 
 /// A scan skips the pages of a column that it reads as VOID.

@@ -97,6 +97,7 @@ fn primitive(column: &ColumnDescriptor, name: &str, options: &Survey) -> Result<
         }
         (Physical::BOOLEAN, _) => TypeKind::Boolean,
         (Physical::FLOAT, _) => TypeKind::Float,
+        _ if column.logical_type_ref() == Some(&LogicalType::Float16) => TypeKind::Float,
         (Physical::DOUBLE, _) => TypeKind::Double,
         (Physical::INT96, _) => TypeKind::Timestamp,
         (Physical::INT32, Annotation::Signed) if converted == ConvertedType::INT_8 => TypeKind::Byte,
@@ -112,12 +113,6 @@ fn primitive(column: &ColumnDescriptor, name: &str, options: &Survey) -> Result<
         (Physical::INT64, Annotation::Timestamp { unit: TimeUnit::NANOS, .. }) if options.nanos_as_long => {
             TypeKind::Long
         }
-        (Physical::INT64, Annotation::Timestamp { unit: TimeUnit::NANOS, .. }) => {
-            return Err(unreadable(
-                column,
-                ". Set spark.sql.legacy.parquet.nanosAsLong to read it as BIGINT",
-            ));
-        }
         (Physical::INT64, Annotation::Timestamp { is_utc, .. }) => {
             if is_utc || options.all_timestamps_are_instants {
                 TypeKind::Timestamp
@@ -130,7 +125,7 @@ fn primitive(column: &ColumnDescriptor, name: &str, options: &Survey) -> Result<
         (Physical::BYTE_ARRAY, Annotation::Text) => TypeKind::String,
         (Physical::BYTE_ARRAY, Annotation::None) if options.binary_as_string => TypeKind::String,
         (Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY, Annotation::None) => TypeKind::Binary,
-        _ => return Err(unreadable(column, "")),
+        _ => return Err(unreadable(column)),
     };
     Ok(Field::new(name, kind))
 }
@@ -142,12 +137,12 @@ fn is_local_time_in_micros(column: &ColumnDescriptor) -> bool {
     )
 }
 
-fn unreadable(column: &ColumnDescriptor, remedy: &str) -> Error {
+fn unreadable(column: &ColumnDescriptor) -> Error {
     let stored = match (column.logical_type_ref(), Annotation::of(column), column.converted_type()) {
         (Some(logical), Annotation::Other | Annotation::Text, ConvertedType::NONE) => {
             format!("{} ({logical:?})", column.physical_type())
         }
         _ => describe(column),
     };
-    FailureKind::Unsupported.because(format!("it is stored as {stored}, for which Spark has no type{remedy}"))
+    FailureKind::Unsupported.because(format!("it is stored as {stored}, for which Spark has no type"))
 }

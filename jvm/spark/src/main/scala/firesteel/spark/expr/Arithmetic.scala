@@ -32,7 +32,9 @@ private[expr] object Arithmetic extends Family("Arithmetic") {
   fallible[Remainder]("%, mod, try_mod")
     .failsOnlyIf(e => failsOnZero(e.right, e.evalMode))
     .calls("remainder") { case e => mode(e.evalMode) }
-  fallible[Pmod]("pmod").failsOnlyIf(e => e.dataType.isInstanceOf[DecimalType] || failsOnZero(e.right, e.evalMode)).calls("pmod") { case e => mode(e.evalMode) }
+  fallible[Pmod]("pmod")
+    .failsOnlyIf(e => e.dataType.isInstanceOf[DecimalType] || failsOnZero(e.right, e.evalMode))
+    .calls("pmod") { case e => mode(e.evalMode) }
   fallible[UnaryMinus]("-, negative", OrIntervals)
     .failsOnlyIf(e => mayOverflow(e, EvalMode.fromBoolean(e.failOnError)))
     .calls("negate") {

@@ -5,8 +5,9 @@ import org.apache.spark.sql.catalyst.expressions._
 private[expr] object Hashing extends Family("Hashes") {
   infallible[Murmur3Hash]("hash").callsOn("murmur3") { case e => e.children :+ Literal(e.seed) }
   // It chooses a row's bucket, and differs only for collated strings, which no kernel is given.
-  infallibleByName("CollationAwareMurmur3Hash", "").callsOn("murmur3") { case e: HashExpression[_] =>
-    e.children :+ Literal(e.seed)
+  infallibleByName("CollationAwareMurmur3Hash", "").callsOn("murmur3") {
+    case e: HashExpression[_] =>
+      e.children :+ Literal(e.seed)
   }
   infallible[XxHash64]("xxhash64").callsOn("xxhash64") { case e => e.children :+ Literal(e.seed) }
   infallible[Md5]("md5").always("md5")

@@ -93,9 +93,15 @@ final class BatchStream(
       BatchStream.encode(query, if (isNative) None else Some(rowWriter), sharding.rows)
     val own = pieces.partitions.indices.filter(sharding.partitions.keeps(_, 0)).toVector
     val order = Option(seed).fold(own)(text => new Random(text.toLong).shuffle(own))
+    val watch = new ShuffleWatch(query.analyzed, pieces)
     val jobs = new PartitionJobs(pieces, order)
+    def next() = {
+      val piece = jobs.next()
+      watch.check()
+      piece
+    }
     try
-      Iterator.continually(jobs.next()).takeWhile(_.isDefined).flatten.foreach { piece =>
+      Iterator.continually(next()).takeWhile(_.isDefined).flatten.foreach { piece =>
         socket.write(piece, PartitionJobs.CheckMillis)(jobs.giveWayIfNeeded())
       }
     finally jobs.close()

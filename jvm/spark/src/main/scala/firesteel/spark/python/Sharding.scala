@@ -24,9 +24,11 @@ private object Sharding {
 
   def of(plan: LogicalPlan, share: Stride, byPartition: Boolean): Sharding =
     if (share == All) Sharding(plan, All, All)
-    else if (plan.exists(movesRows)) Sharding(Filter(byValues(plan, share), plan), All, All)
+    else if (isByValues(plan)) Sharding(Filter(byValues(plan, share), plan), All, All)
     else if (byPartition) Sharding(plan, All, share)
     else Sharding(plan, share, All)
+
+  def isByValues(plan: LogicalPlan): Boolean = plan.exists(movesRows)
 
   /** Whether a row's position after `node` can differ between two runs. */
   private def movesRows(node: LogicalPlan): Boolean = node match {
@@ -39,7 +41,10 @@ private object Sharding {
     case _ => !PythonMaps(node.nodeName)
   }
 
-  private def byValues(plan: LogicalPlan, share: Stride): Expression = {
+  private def byValues(plan: LogicalPlan, share: Stride): Expression =
+    EqualTo(rankOfRow(plan, share.count), Literal(share.index.toLong))
+
+  def rankOfRow(plan: LogicalPlan, ranks: Int): Expression = {
     val hashable =
       StableColumns.of(plan).filter(column => NativeTypes.findIncomparable(column.dataType).isEmpty)
     require(
@@ -47,7 +52,6 @@ private object Sharding {
       "To shard this DataFrame, it needs a column that is the same in every run and holds no map, " +
         "such as an id or a grouping key."
     )
-    val shard = Pmod(new XxHash64(hashable), Literal(share.count.toLong))
-    EqualTo(shard, Literal(share.index.toLong))
+    Pmod(new XxHash64(hashable), Literal(ranks.toLong))
   }
 }

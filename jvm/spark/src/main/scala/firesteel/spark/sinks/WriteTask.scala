@@ -1,8 +1,7 @@
 package firesteel.spark.sinks
 
-import org.apache.hadoop.fs.Path
+import org.apache.hadoop.fs.{FSDataOutputStream, Path}
 import org.apache.hadoop.mapreduce.TaskAttemptContext
-import org.apache.parquet.hadoop.util.HadoopOutputFile
 import org.apache.spark.internal.io.FileCommitProtocol
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeReference}
@@ -48,6 +47,14 @@ private final class WriteTask(
     WriteInternals.runTask(ofFiles, jobId, committer, files)
   }
 
+  /** As parquet-java does, but for its buffer of 4 kB, which costs a system call each time. */
+  private def create(file: Path, context: TaskAttemptContext): FSDataOutputStream = {
+    val store = file.getFileSystem(context.getConfiguration)
+    val (overwrite, bufferBytes) = (false, 256 << 10)
+    val blockBytes = math.max(store.getDefaultBlockSize(file), rowGroupBytes)
+    store.create(file, overwrite, bufferBytes, store.getDefaultReplication(file), blockBytes)
+  }
+
   private final class Writers(files: EncodedFiles) extends OutputWriterFactory {
     override def getFileExtension(context: TaskAttemptContext): String =
       job.outputWriterFactory.getFileExtension(context)
@@ -64,10 +71,7 @@ private final class WriteTask(
 
         override def write(row: InternalRow): Unit = {
           isWritten = true
-          val out = HadoopOutputFile
-            .fromPath(new Path(file), context.getConfiguration)
-            .create(rowGroupBytes)
-          SparkInternals.closing(out)(files.copyTo)
+          SparkInternals.closing(create(new Path(file), context))(files.copyTo)
         }
 
         // An empty result keeps its schema in a file without rows.

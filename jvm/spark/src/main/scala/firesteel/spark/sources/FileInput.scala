@@ -28,7 +28,8 @@ final class FileInput private (
     val ignoreMissingFiles: Boolean,
     val isText: Boolean = false,
     val lineSeparator: Option[Array[Byte]] = None,
-    delta: Option[DeltaFormat] = None
+    delta: Option[DeltaFormat] = None,
+    val typeRemedy: String = ""
 ) extends SplitSource {
 
   override def open(
@@ -103,8 +104,16 @@ private[spark] object FileInput {
       options.ignoreMissingFiles,
       text.isDefined,
       text.flatMap(_.lineSeparator),
-      delta.filter(_.describe(scan).isDefined)
+      delta.filter(_.describe(scan).isDefined),
+      if (delta.isDefined) "" else typeRemedy(relation.fileFormat.asInstanceOf[PlanningFormat].real)
     )
+  }
+
+  private def typeRemedy(format: FileFormat): String = format match {
+    case _: UnifiedParquetFormat =>
+      "Read that column as a type that holds its values, or leave it out."
+    case _ =>
+      "If the files' schemas differ, spark.read.format(\"firesteel\") infers one from all of them."
   }
 
   private def extractor(format: FileFormat, name: String): PartitionedFile => Any =

@@ -13,6 +13,9 @@ import org.apache.spark.sql.types.StructType
 /** The format of a scan that only plans splits. It notes what Spark would give its reader. */
 private sealed trait PlanningFormat extends FileFormat {
 
+  /** The scan's own format. */
+  def real: FileFormat
+
   /** The session's Hadoop settings, with the relation's options. */
   @transient var readerConf: Configuration = _
 
@@ -47,7 +50,7 @@ private sealed trait PlanningFormat extends FileFormat {
   }
 }
 
-private final class ParquetPlanning(real: FileFormat)
+private final class ParquetPlanning(val real: FileFormat)
     extends ParquetFileFormat
     with PlanningFormat {
   override protected def checked: Option[FileFormat] = None
@@ -63,7 +66,7 @@ private final class ParquetPlanning(real: FileFormat)
     real.fileConstantMetadataExtractors
 }
 
-private final class TextPlanning(real: FileFormat) extends PlanningFormat {
+private final class TextPlanning(val real: FileFormat) extends PlanningFormat {
   override protected def checked: Option[FileFormat] = Some(real)
 
   override def isSplitable(

@@ -75,11 +75,11 @@ private[spark] object ReadFailure {
     )
   }
 
-  def ofNative(failure: FiresteelException, schema: StructType): ReadFailure = {
+  /** `remedy` is for a column that is stored as another type. */
+  def ofNative(failure: FiresteelException, schema: StructType, remedy: String): ReadFailure = {
     val message = failure.kind match {
       case FAILURE_KIND_TYPE_MISMATCH | FAILURE_KIND_SHAPE_MISMATCH =>
-        failure.getMessage + ". If the files' schemas differ, " +
-          "spark.read.format(\"firesteel\") infers one from all of them."
+        s"${failure.getMessage}. $remedy".trim
       case _ => failure.getMessage
     }
     val details = failure.details.toArray(Array.empty[String]).toList

@@ -19,7 +19,7 @@ private[spark] object ScanMessage {
     "EXCEPTION" -> RebaseMode.REBASE_MODE_EXCEPTION
   )
 
-  /** `widens` allows the conversions that a unified schema calls for. */
+  /** `widens` allows the conversions that a unified or declared schema calls for. */
   def build(
       scan: FileSourceScanExec,
       conditions: Seq[Expression],
@@ -27,7 +27,10 @@ private[spark] object ScanMessage {
       widens: Boolean
   ): Scan = {
     val conf = sessionConf(scan)
-    val builder = Scan.newBuilder.setOptions(options(scan, hadoop).setWidensLosslessly(widens))
+    val reading = options(scan, hadoop).setWidensLosslessly(widens).setConvertsExactValues(widens)
+    if (widens)
+      reading.setTruncatesNanos(UnifiedParquetFormat.truncatesNanos(scan.relation.options))
+    val builder = Scan.newBuilder.setOptions(reading)
     scan.requiredSchema.zip(defaults(scan.requiredSchema)).foreach { case (field, default) =>
       val column = Column.newBuilder
         .setField(NativeTypes.toField(field, withIds = conf.parquetFieldIdReadEnabled))

@@ -97,11 +97,12 @@ private final class SplitFeed(
     // A kill can surface as an I/O error.
     SparkInternals.throwIfKilled(task)
     val failure = cause match {
-      case _ if current == null       => throw cause
-      case native: FiresteelException => ReadFailure.ofNative(native, input.requiredSchema)
-      case line: LineFailure          => ReadFailure.ofLine(line)
-      case _ if cause eq fileFault    => ofFileSystem(cause)
-      case _                          => throw cause
+      case _ if current == null => throw cause
+      case native: FiresteelException =>
+        ReadFailure.ofNative(native, input.requiredSchema, input.typeRemedy)
+      case line: LineFailure       => ReadFailure.ofLine(line)
+      case _ if cause eq fileFault => ofFileSystem(cause)
+      case _                       => throw cause
     }
     if (failure.isCorruption) replacement(cause).getOrElse(failure) else failure
   }

@@ -3,6 +3,7 @@ package firesteel.spark.sources
 import firesteel.spark.runtime.LoadFailure
 import org.apache.hadoop.fs.FileStatus
 import org.apache.spark.sql.SparkSession
+import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.types.{NullType, StructType}
 
@@ -26,4 +27,13 @@ abstract class UnifiedParquetFormat extends ParquetFileFormat {
     val hadoop = session.sessionState.newHadoopConfWithOptions(options)
     hadoop.get("parquet.crypto.factory.class") != null
   }
+}
+
+private[sources] object UnifiedParquetFormat {
+  def truncatesNanos(options: Map[String, String]): Boolean =
+    CaseInsensitiveMap(options).get("truncateNanos").exists { value =>
+      val isBoolean = Seq("true", "false").exists(value.equalsIgnoreCase)
+      require(isBoolean, s"The option truncateNanos must be true or false, not '$value'.")
+      value.toBoolean
+    }
 }

@@ -1,5 +1,6 @@
 package firesteel.tools.inspect;
 
+import firesteel.plan.Survey;
 import firesteel.shim.LoadException;
 import firesteel.shim.NativeLibrary;
 import firesteel.tools.schema.UnifiedSchema;
@@ -14,14 +15,16 @@ import java.util.List;
 /** The {@code inspect} command. */
 public final class Inspect {
   public static final String USAGE =
-      "Usage: java -jar <jar> inspect [--verify] [--json] [--case-sensitive] PATH...\n\n"
+      "Usage: java -jar <jar> inspect [--verify] [--json] [--case-sensitive] [--truncate-nanos]"
+          + " PATH...\n\n"
           + "Describes local Parquet files as one data set. The status is 0 if it reads, else 1.\n"
           + "  --verify          decode every page, not only the footers\n"
           + "  --json            print one JSON object\n"
-          + "  --case-sensitive  match column names as spark.sql.caseSensitive does";
+          + "  --case-sensitive  match column names as spark.sql.caseSensitive does\n"
+          + "  --truncate-nanos  accept nanoseconds, as the option truncateNanos does";
 
   private static final List<String> OPTIONS =
-      Arrays.asList("--verify", "--json", "--case-sensitive");
+      Arrays.asList("--verify", "--json", "--case-sensitive", "--truncate-nanos");
   private static final int CANNOT_INSPECT = 2;
 
   private Inspect() {}
@@ -37,11 +40,19 @@ public final class Inspect {
     }
     try {
       NativeLibrary.load();
-      Findings findings = new Findings(new Listing(roots), arguments.contains("--verify"));
-      try (Progress progress = new Progress(findings.listing, findings.verified)) {
-        new Surveyor(findings, progress).run();
+      boolean caseSensitive = arguments.contains("--case-sensitive");
+      Listing listing = new Listing(roots);
+      Findings findings = survey(listing, false, Survey.newBuilder());
+      if (arguments.contains("--verify")) {
+        // Whether a value converts depends on the other files' types.
+        Survey.Builder values =
+            Survey.newBuilder()
+                .addAllUnifiedColumns(findings.unify(caseSensitive).columns())
+                .setCaseSensitive(caseSensitive)
+                .setTruncatesNanos(arguments.contains("--truncate-nanos"));
+        findings = survey(listing, true, values);
       }
-      UnifiedSchema schema = findings.unify(arguments.contains("--case-sensitive"));
+      UnifiedSchema schema = findings.unify(caseSensitive);
       if (arguments.contains("--json")) {
         System.out.println(JsonReport.of(findings, schema));
       } else {
@@ -52,6 +63,14 @@ public final class Inspect {
       System.err.println("error: " + failure.getMessage());
       return CANNOT_INSPECT;
     }
+  }
+
+  private static Findings survey(Listing listing, boolean verifies, Survey.Builder survey) {
+    Findings findings = new Findings(listing, verifies);
+    try (Progress progress = new Progress(listing, verifies)) {
+      new Surveyor(findings, progress, survey).run();
+    }
+    return findings;
   }
 
   private static List<Path> roots(List<String> arguments) {

@@ -21,13 +21,13 @@ final class Surveyor {
   private final Progress progress;
   private final byte[] plan;
 
-  Surveyor(Findings findings, Progress progress) {
+  Surveyor(Findings findings, Progress progress, Survey.Builder survey) {
     this.findings = findings;
     this.progress = progress;
     Survey.Depth depth = findings.verified ? Survey.Depth.DEPTH_PAGES : Survey.Depth.DEPTH_SIZES;
     Operator.Builder root =
         Operator.newBuilder()
-            .setSurvey(Survey.newBuilder().setDepth(depth))
+            .setSurvey(survey.setDepth(depth))
             .addOutput(Field.newBuilder().setKind(TypeKind.TYPE_KIND_BINARY));
     plan = Fragment.newBuilder().setRoot(root).build().toByteArray();
   }

@@ -23,7 +23,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** The type that holds every value of several others. The scan has a conversion for each case. */
+/** The type that holds the values of several others. The scan has a conversion for each case. */
 final class Widening {
   private static final int MAX_PRECISION = 38;
 
@@ -35,8 +35,15 @@ final class Widening {
   private static final List<TypeKind> INTEGERS =
       Arrays.asList(TYPE_KIND_BYTE, TYPE_KIND_SHORT, TYPE_KIND_INT, TYPE_KIND_LONG);
 
+  // pandas makes floats of integers with a NULL. The scan refuses a BIGINT that would round.
   private static final Set<TypeKind> FIT_DOUBLE =
-      EnumSet.of(TYPE_KIND_BYTE, TYPE_KIND_SHORT, TYPE_KIND_INT, TYPE_KIND_FLOAT, TYPE_KIND_DOUBLE);
+      EnumSet.of(
+          TYPE_KIND_BYTE,
+          TYPE_KIND_SHORT,
+          TYPE_KIND_INT,
+          TYPE_KIND_LONG,
+          TYPE_KIND_FLOAT,
+          TYPE_KIND_DOUBLE);
   private static final Set<TypeKind> FIT_DECIMAL =
       EnumSet.of(TYPE_KIND_BYTE, TYPE_KIND_SHORT, TYPE_KIND_INT, TYPE_KIND_LONG, TYPE_KIND_DECIMAL);
 

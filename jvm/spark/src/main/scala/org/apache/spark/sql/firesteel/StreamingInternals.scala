@@ -2,10 +2,12 @@ package org.apache.spark.sql.firesteel
 
 import java.io.{File, FileInputStream, FileOutputStream, InputStream, OutputStream}
 
-import org.apache.spark.{SparkContext, SparkEnv}
+import scala.concurrent.duration.Duration
+
+import org.apache.spark.{MapOutputTrackerMaster, ShuffleDependency, SparkContext, SparkEnv}
 import org.apache.spark.rdd.{DeterministicLevel, RDD}
 import org.apache.spark.rpc.{IsolatedThreadSafeRpcEndpoint, RpcCallContext, RpcEnv}
-import org.apache.spark.util.RpcUtils
+import org.apache.spark.util.{RpcUtils, ThreadUtils}
 
 /** What streaming rows to the driver needs of the members that Scala keeps within Spark. */
 object StreamingInternals {
@@ -36,6 +38,22 @@ object StreamingInternals {
   /** Whether a partition that is computed again has the same rows in the same order. */
   def isRepeatable(rdd: RDD[_]): Boolean =
     rdd.outputDeterministicLevel == DeterministicLevel.DETERMINATE
+
+  /** Whether a partition that is computed again may have other rows. */
+  def isIndeterminate(rdd: RDD[_]): Boolean =
+    rdd.outputDeterministicLevel == DeterministicLevel.INDETERMINATE
+
+  /** Runs the map stage of `shuffle`, unless its output is there. */
+  def runMapStage(spark: SparkContext, shuffle: ShuffleDependency[_, _, _]): Unit =
+    ThreadUtils.awaitReady(spark.submitMapStage(shuffle), Duration.Inf).value.foreach(_.get)
+
+  /** For each map partition, the id of the attempt whose output is in use. None where it is lost. */
+  def mapAttempts(shuffle: ShuffleDependency[_, _, _]): Vector[Option[Long]] = {
+    val tracker = SparkEnv.get.mapOutputTracker.asInstanceOf[MapOutputTrackerMaster]
+    tracker
+      .shuffleStatuses(shuffle.shuffleId)
+      .withMapStatuses(_.map(Option(_).map(_.mapId)).toVector)
+  }
 
   /** The local property `key` of each stage that has tasks to run, and not one running. */
   def stagesWaitingForCores(spark: SparkContext, key: String): Seq[Option[String]] = {
