@@ -1,6 +1,5 @@
 """Turns Arrow columns into dense arrays, in which row i of every column is the same row."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from numbers import Number
 from typing import Any
@@ -13,58 +12,62 @@ from firesteel._options import Options, as_dtype, as_shape, setting_for
 
 
 class Column:
-    """Converts one column of each batch. `find_dim` is asked if its first batch has no vector."""
+    """Converts one column of each batch. `find_dim` is asked if its first batch has no vector.
+
+    With `for_torch`, all that has a form as numbers gets it, and nothing gets a type that torch refuses.
+    """
 
     def __init__(
-        self, field: pa.Field, options: Options, is_mllib_vector: bool, find_dim: Callable[[str], int | None]
+        self,
+        field: pa.Field,
+        options: Options,
+        find_dim: Callable[[str], int | None],
+        *,
+        is_mllib_vector: bool,
+        for_torch: bool,
     ):
         self.name: str = field.name
         self._is_mllib_vector = is_mllib_vector
+        self._for_torch = for_torch
         self._find_dim = find_dim
         dims, dtype = setting_for(self.name, options.dims), setting_for(self.name, options.dtype)
+        self._dims: dict[int, int] = dict(enumerate(() if dims is None else as_shape(dims)))
         self._dtype = None if dtype is None else as_dtype(dtype)
         self._type = self._dense_type(field.type, options)
         self._depth, self._item = _unnested(self._type)
-        self._is_dense = _is_number(self._item) and self._dtype != np.dtype(object)
-        self._dims: dict[int, int] = dict(enumerate(() if dims is None else as_shape(dims)))
+        self._has_decimals = pa.types.is_decimal(_unnested(field.type)[1])
+        is_padded = self._depth > 0 and setting_for(self.name, options.pad) is not None
+        self._is_reshaped = self._dtype is not None or is_padded
+        is_plain = self._depth < 2 and not is_mllib_vector and not self._has_decimals
+        self._is_dense = (
+            _is_number(self._item)
+            and self._dtype != np.dtype(object)
+            and (is_plain or self._is_reshaped or for_torch)
+        )
         self._fill = self._typed(options.fill, self._item if self._is_dense else field.type)
         self._pad = self._typed(options.pad, self._item) if self._is_dense and self._depth else None
-        # Decimals, MLlib's vectors and arrays of arrays also have a form as objects.
-        self._is_plain = (
-            self._depth < 2 and not is_mllib_vector and not pa.types.is_decimal(_unnested(field.type)[1])
-        )
-        self._is_reshaped = self._dtype is not None or self._pad is not None
-        self._may_give_objects = not (
-            self._is_plain or self._is_reshaped or self._dims or self._fill is not None
-        )
-        self._own_fill = self._fill if self._is_plain or not self._is_dense else None
-        if self._is_dense and pa.types.is_decimal(field.type) and self.name in (options.fill or {}):
-            self._own_fill = self._typed(options.fill, field.type)
         self._check_use(options)
 
     def to_numpy(self, chunks: pa.ChunkedArray) -> NDArray[Any]:
         array = pa.concat_arrays(chunks.chunks)
         if self._is_dense:
-            try:
-                return self._dense(array)
-            except ValueError as error:
-                if not self._may_give_objects:
-                    raise
-                warnings.warn(f"{error} Until then, such a batch has Python objects.", stacklevel=2)
-        filled = array if self._own_fill is None else array.fill_null(self._own_fill)
-        objects = filled.to_numpy(zero_copy_only=False)
-        return np.require(objects, object if self._dtype == np.dtype(object) else None, requirements="W")
+            return self._dense(array)
+        filled = array if self._fill is None else array.fill_null(self._fill)
+        if self._dtype == np.dtype(object):
+            return np.fromiter(filled.to_pylist(), object, len(filled))
+        values: NDArray[Any] = np.require(filled.to_numpy(zero_copy_only=False), requirements="W")
+        return values.astype(object) if self._for_torch and values.dtype.kind in "mM" else values
 
     def to_arrow(self, chunks: pa.ChunkedArray) -> pa.Array:
         """Arrow can hold NULLs and lists of any length, so only a column with a setting changes."""
-        if self._is_dense and (self._is_reshaped or (self._is_plain and self._fill is not None)):
+        if self._is_dense and (self._is_reshaped or self._fill is not None):
             dense = self._dense(pa.concat_arrays(chunks.chunks))
             array = pa.array(dense.ravel())
             for length in reversed(dense.shape[1:]):
                 array = pa.FixedSizeListArray.from_arrays(array, length)
             return array
         array = chunks.combine_chunks()
-        return array if self._own_fill is None else array.fill_null(self._own_fill)
+        return array if self._fill is None else array.fill_null(self._fill)
 
     def _dense_type(self, stored: pa.DataType, options: Options) -> pa.DataType:
         """The column as numbers, or lists of them, if it has such a form."""
@@ -78,7 +81,15 @@ class Column:
                 f"Column '{self.name}' is NULL in every row and has no type. "
                 f"Pass dims={{{self.name!r}: length}} if it holds vectors, or else cast it."
             )
-        return pa.list_(pa.float32()) if stored == pa.list_(pa.null()) else _without_decimals(stored)
+        if stored == pa.list_(pa.null()):
+            return pa.list_(pa.float32())
+        item = _unnested(stored)[1]
+        if not pa.types.is_decimal(item):
+            return stored
+        if self._dtype is not None and self._dtype.kind in "iu":
+            return _with_items(stored, pa.from_numpy_dtype(self._dtype))
+        # Ids come as decimals when they are unsigned, and a float would round them.
+        return _with_items(stored, pa.int64() if self._dtype is None and item.scale == 0 else pa.float64())
 
     def _check_use(self, options: Options) -> None:
         """A pattern such as "emb*" can also match a column of names, but a name must fit."""
@@ -100,6 +111,8 @@ class Column:
     def _dense(self, array: pa.Array) -> NDArray[Any]:
         if self._is_mllib_vector:
             array = _as_lists(array)
+        if self._has_decimals:
+            array = self._without_decimals(array)
         numbers = self._rectangular(array if array.type == self._type else array.cast(self._type), 0)
         if self._dtype is None or self._dtype == numbers.dtype:
             return numbers
@@ -114,6 +127,17 @@ class Column:
                 f"Column '{self.name}' has {numbers[is_lost][0]}, which {self._dtype} cannot hold."
             )
         return converted
+
+    def _without_decimals(self, array: pa.Array) -> pa.Array:
+        if pa.types.is_floating(self._item):
+            # Arrow's own cast does not always give the nearest float.
+            return array.cast(_with_items(array.type, pa.string())).cast(self._type)
+        try:
+            return array.cast(self._type)
+        except pa.ArrowInvalid as error:
+            raise ValueError(
+                f"Column '{self.name}' has a decimal which {self._item} cannot hold. Pass another dtype."
+            ) from error
 
     def _rectangular(self, array: pa.Array, level: int) -> NDArray[Any]:
         if level == self._depth:
@@ -144,9 +168,10 @@ class Column:
         if level not in self._dims:
             found = int(present[0]) if len(present) else self._find_dim(self.name) if level == 0 else None
             if found is None:
+                shape = "length" if self._depth == 1 else f"({', '.join(['length'] * self._depth)})"
                 raise ValueError(
                     f"Column '{self.name}' has no vector to take a length from. "
-                    f"Pass dims={{{self.name!r}: length}}."
+                    f"Pass dims={{{self.name!r}: {shape}}}."
                 )
             self._dims[level] = found
         dim = self._dims[level]
@@ -194,10 +219,8 @@ def _unnested(kind: pa.DataType) -> tuple[int, pa.DataType]:
     return depth, kind
 
 
-def _without_decimals(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_list(kind) and pa.types.is_decimal(_unnested(kind)[1]):
-        return pa.list_(_without_decimals(kind.value_type))
-    return pa.float64() if pa.types.is_decimal(kind) else kind
+def _with_items(kind: pa.DataType, item: pa.DataType) -> pa.DataType:
+    return pa.list_(_with_items(kind.value_type, item)) if pa.types.is_list(kind) else item
 
 
 def _as_lists(vectors: pa.StructArray) -> pa.ListArray:

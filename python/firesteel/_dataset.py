@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 import secrets
 import sys
@@ -25,17 +26,18 @@ _Base: Any = import_module("torch.utils.data").IterableDataset if find_spec("tor
 
 
 class Dataset(_Base):  # type: ignore[misc]
-    """Yields what `firesteel.batches` does for the same arguments, each time that it is iterated.
+    """Takes the arguments of `firesteel.batches`, and yields the batches each time that it is iterated.
 
     Where torch is installed, it is an `IterableDataset`. It yields whole batches, so give a `DataLoader`
-    `batch_size=None`. The loader's workers share one query, which this process runs.
+    `batch_size=None`. The loader's workers share one query, which this process runs. Unlike in `batches`,
+    decimals, MLlib's vectors and arrays of arrays are numbers by default, and times are Python objects.
     """
 
     def __init__(self, df: DataFrame, batch_size: int = 256, **arguments: Any):
         options = Options(batch_size, **arguments)
         self._format = options.format
         self._has_length = options.even is not None
-        self._epochs: _Epochs | None = _Epochs(Source(df, options), options.seed)
+        self._epochs: _Epochs | None = _Epochs(Source(df, options, for_torch=True), options.seed)
         self._owner = os.getpid()
         self._passes = 0
         # Now, because a DataLoader forks without telling its data set.
@@ -74,8 +76,15 @@ class Dataset(_Base):  # type: ignore[misc]
         worker = data.get_worker_info() if data else None
         if worker is None:
             return Seat(secrets.token_hex(), 0, 1)
-        # A loader draws one seed for all its workers, and persistent ones keep it.
-        return Seat((os.getppid(), worker.seed - worker.id, self._passes), worker.id, worker.num_workers)
+        # A loader draws one seed for its workers, which can repeat, and numbers their processes in a row.
+        process: Any = multiprocessing.current_process()
+        loader = (
+            os.getppid(),
+            worker.seed - worker.id,
+            process._identity[-1] - worker.id,
+            worker.num_workers,
+        )
+        return Seat((loader, self._passes), worker.id, worker.num_workers)
 
 
 class _Epochs:
@@ -86,6 +95,9 @@ class _Epochs:
 
     def set_epoch(self, epoch: int) -> None:
         self._epoch = epoch
+
+    def epoch(self) -> int:
+        return self._epoch
 
     def length(self) -> int:
         return self._source.share.batches

@@ -24,6 +24,8 @@ class Epochs(Protocol):
 
     def set_epoch(self, epoch: int) -> None: ...
 
+    def epoch(self) -> int: ...
+
     def length(self) -> int: ...
 
     def read(self) -> Batches: ...
@@ -41,7 +43,8 @@ class Seat:
 class _Pass:
     """Batch i goes to worker i % workers. Those of a worker that is behind wait for it."""
 
-    def __init__(self, batches: Batches, workers: int):
+    def __init__(self, batches: Batches, epoch: int, workers: int):
+        self.epoch = epoch
         self.absent = set(range(workers))
         self.present = 0
         self._batches = batches
@@ -71,7 +74,8 @@ class _Pass:
             self._waiting = [None] * len(self._waiting)
             self._is_over = True
             self._failure = RuntimeError(
-                "The other workers left this pass over the data, and another has begun."
+                "The other workers left this pass over the data, and another has begun. If a DataLoader "
+                "over a chain of data sets is left early, it needs persistent_workers=False."
             )
 
     def _deal(self) -> None:
@@ -146,7 +150,10 @@ class Dealer:
             current = self._passes.get(seat.table)
             if current is None or seat.worker not in current.absent:
                 self._close_deserted()
-                current = self._passes[seat.table] = _Pass(self._epochs.read(), seat.workers)
+                current = _Pass(self._epochs.read(), self._epochs.epoch(), seat.workers)
+                self._passes[seat.table] = current
+            elif not current.present and current.epoch != self._epochs.epoch():
+                current.close()
             current.absent.remove(seat.worker)
             current.present += 1
             return current

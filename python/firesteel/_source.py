@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -26,11 +27,12 @@ _VECTOR_TYPES = ("pyspark.ml.linalg.VectorUDT", "pyspark.mllib.linalg.VectorUDT"
 
 
 class Source:
-    def __init__(self, df: DataFrame, options: Options):
+    def __init__(self, df: DataFrame, options: Options, for_torch: bool = False):
         check_streamable(df)
         options.check(df.columns)
         self._df = df
         self._options = options
+        self._for_torch = for_torch and options.format != "arrow"
         self._dims = _DimFinder(df, options)
         self._vectors = {
             field.name
@@ -74,15 +76,18 @@ class Source:
                 f"Rank {self._options.rank} of {self._options.world_size} got no rows.", stacklevel=2
             )
 
+    def _column(self, field: pa.Field) -> Column:
+        is_vector = field.name in self._vectors
+        return Column(
+            field, self._options, self._dims.find, is_mllib_vector=is_vector, for_torch=self._for_torch
+        )
+
     def _converted(self, rows: Iterable[pa.RecordBatch]) -> Iterator[Any]:
         columns: list[Column] = []
 
         def convert(table: pa.Table) -> Any:
             if not columns:
-                find = self._dims.find
-                columns.extend(
-                    Column(it, self._options, it.name in self._vectors, find) for it in table.schema
-                )
+                columns.extend(map(self._column, table.schema))
             pairs = zip(columns, table.columns, strict=True)
             if self._options.format == "arrow":
                 arrays = [column.to_arrow(chunks) for column, chunks in pairs]
@@ -123,6 +128,7 @@ class _Streams:
 
     def __init__(self, start: Callable[[], Stream]):
         self._start = start
+        self._owner = os.getpid()
         self._lock = threading.Lock()
         self._current = start()
         self._is_read = False
@@ -137,6 +143,9 @@ class _Streams:
             return self._current
 
     def close(self) -> None:
+        # A forked process may collect its copy of a loop that was left, and must not touch Py4J.
+        if os.getpid() != self._owner:
+            return
         with self._lock:
             self._is_closed = True
             self._current.close()

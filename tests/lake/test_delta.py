@@ -80,13 +80,19 @@ def test_change_data_feed(spark, delta, tmp_path):
     spark.sql(f"DELETE FROM {delta} WHERE id % 13 = 0")
     spark.sql(f"RESTORE {delta} VERSION AS OF 2")
 
-    def changes():
+    def feed():
         reader = spark.read.format("delta").option("readChangeFeed", True).option("startingVersion", 2)
-        return reader.load(f"{tmp_path}/table").groupBy("_change_type", "_commit_version").sum("id")
+        return reader.load(f"{tmp_path}/table")
+
+    def changes():
+        return feed().groupBy("_change_type", "_commit_version").sum("id")
 
     # Delta plans the feed's scans itself, and gives Spark their rows.
     with conf(spark, {"spark.firesteel.enabled": True}):
         got = sorted(changes().collect())
+        lineage = feed()._jdf.queryExecution().toRdd().toDebugString()
+        assert "FragmentRDD" in lineage
+        assert "FileScanRDD" not in lineage
     with conf(spark, {"spark.firesteel.enabled": False}):
         assert got == sorted(changes().collect())
     second = sum(row for row in range(3000) if row % 13 == 0 and row % 11)

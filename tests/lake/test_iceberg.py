@@ -234,3 +234,13 @@ def test_missing_file_is_an_error_whatever_spark_ignores(spark, iceberg):
     java_table(spark, iceberg).io().deleteFile(spark.table(f"{iceberg}.files").first().file_path)
     with conf(spark, {"spark.sql.files.ignoreMissingFiles": True}):
         assert_parity(spark, f"SELECT * FROM {iceberg}", native="IcebergScan", fails=True)
+
+
+def test_a_filter_fails_only_in_row_groups_that_iceberg_reads(spark, iceberg):
+    create(spark, iceberg, "x INT, s STRING, f DOUBLE")
+    spark.sql(f"INSERT INTO {iceberg} SELECT id, 'a', id % 2 * 100 - 50 FROM range(0, 200, 1, 1)")
+    query = f"SELECT x FROM {iceberg} WHERE 10 / x > 0 AND "
+    with conf(spark, {"spark.sql.ansi.enabled": True}):
+        with_zero = f"f IN ({', '.join(map(str, range(12)))})"
+        check_left_to_library(spark, query + with_zero, "rows that only Iceberg skips")
+        assert_parity(spark, query + "s LIKE '%q'", native="IcebergScan", fails=True)

@@ -69,11 +69,7 @@ def test_s3a_magic_committer():
             "spark.sql.sources.commitProtocolClass": f"{package}.PathOutputCommitProtocol",
             "spark.sql.parquet.output.committer.class": f"{package}.BindingParquetOutputCommitter",
         }
-        assert observe("child.write_then_fail(spark, 's3a://bucket/table')", settings) == 100_000
+        assert observe("child.write_then_fail(spark, 's3a://bucket/table')", settings) == ["magic", 100_000]
         keys = [it["Key"] for it in client.list_objects_v2(Bucket="bucket")["Contents"] if it["Size"]]
-        assert sorted(key.split("/")[1] for key in keys) == ["_SUCCESS", "p=0", "p=0", "p=1", "p=1"]
-        assert (
-            json.load(client.get_object(Bucket="bucket", Key="table/_SUCCESS")["Body"])["committer"]
-            == "magic"
-        )
+        assert sorted(key.split("/")[1] for key in keys) == ["p=0", "p=0", "p=1", "p=1"]
         assert not client.list_multipart_uploads(Bucket="bucket").get("Uploads")

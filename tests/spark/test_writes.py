@@ -55,9 +55,12 @@ def test_every_type(spark, tmp_path, timestamps):
     assert repr(pq.read_table(got.files()[0]).to_pylist()) == repr(pq.read_table(want.files()[0]).to_pylist())
 
 
+@pytest.mark.every_line
 @pytest.mark.skipif(spark_line() == "3.5", reason="it lacks these types")
 def test_newer_types(spark, tmp_path):
     columns = ["parse_json(string(id)) v", "string(id) COLLATE UTF8_LCASE c", "TIME '01:02:03.5' t"]
+    if spark_line() == "4.3":
+        columns += ["array(CAST(concat('12:34:5', id, '.123456789') AS TIME(9))) nanos"]
     settings = {"spark.sql.variant.writeShredding.enabled": False, "spark.sql.timeType.enabled": True}
     with conf(spark, settings):
         sides = write_both_ways(spark, tmp_path, spark.range(0, 9, 1, 1).selectExpr(*columns).write.parquet)
@@ -230,3 +233,26 @@ def test_sql_tab_has_sparks_metrics(spark, tmp_path):
     native = shown(NATIVE_WRITES)
     assert native == shown(STOCK)
     assert native["number of output rows"] == "1,000"
+
+
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_a_filter_on_zero_finds_both_zeros(spark, tmp_path, kind):
+    frame = spark.range(0, 5, 1, 1).selectExpr(f"-{kind}(id) down", f"{kind}(id) up")
+    got, _ = assert_written_as_by_spark(spark, tmp_path, frame.write.parquet)
+    assert all(chunk.has_column_index for chunk in chunks(got)[0])
+    with conf(spark, STOCK):
+        for condition in ("down = 0", "down >= 0", f"up <= {kind}('-0.0')"):
+            assert spark.read.parquet(str(got.folder)).where(condition).count() == 1, condition
+
+
+@pytest.mark.every_line
+def test_legacy_format_as_an_option(spark, tmp_path):
+    writer = spark.range(0, 2, 1, 1).selectExpr("array(id) xs").write
+    writer.option("spark.sql.parquet.writeLegacyFormat", True)
+    assert_written_as_by_spark(spark, tmp_path, writer.parquet, is_native=False)
+
+
+def test_no_columns(spark, tmp_path):
+    with conf(spark, {"spark.sql.legacy.allowEmptySchemaWrite": True}):
+        got, want = write_both_ways(spark, tmp_path, spark.range(0, 3, 1, 1).select().write.parquet)
+    assert got.error == want.error is not None

@@ -4,6 +4,9 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from py4j.protocol import Py4JJavaError
 from pyspark import TaskContext
 from pyspark.errors import PySparkException
@@ -30,12 +33,18 @@ def count_in_spark(spark, path):
     return count
 
 
+def large_rows(spark):
+    """400 rows with 300,000 floats each, in two tasks."""
+    values = np.random.default_rng(1).random(400 * 300_000, np.float32)
+    table = pa.table({"id": range(400), "v": pa.FixedSizeListArray.from_arrays(values, 300_000)})
+    pq.write_table(table, "large.parquet", row_group_size=10, use_dictionary=False, store_schema=False)
+    return spark.read.parquet("large.parquet").coalesce(2)
+
+
 def write_awkward_shapes(spark):
     wide = spark.range(0, 20_000, 1, 2).selectExpr("id", *(f"xxhash64(id, {it}) c{it}" for it in range(2000)))
     many = noise(spark).selectExpr("id", "s", "id div 20 p")
-    large = spark.range(0, 400, 1, 2).selectExpr(
-        "id", "transform(sequence(1, 300000), x -> float(hash(id, x))) v"
-    )
+    large = large_rows(spark)
     writers = {
         "2,000 columns": wide.write.option("compression", "zstd"),
         "5,000 partitions": many.write.partitionBy("p"),
@@ -84,25 +93,31 @@ def meet_failures(spark):
         "cancel": lambda path: cancel_while_writing(spark, path),
     }
 
-    def outcome(written):
+    def outcome(name, written):
         rows = written.error is None and count_in_spark(spark, str(written.folder))
-        return {"error": written.error, "left": listing(written.folder), "rows": rows}
+        # Tasks that outlive a cancelled job may or may not make their folders again.
+        left = [it for it in listing(written.folder) if name != "cancel" or not it.startswith("_temporary")]
+        return {"error": written.error, "left": left, "rows": rows}
 
     seen = {}
     for name, write in writes.items():
         with conf(spark, SMALL_ROW_GROUPS):
             sides = write_both_ways(spark, Path(name.replace(" ", "-")).resolve(), write)
         assert_native(sides[0].plan, "Write")
-        seen[name] = [outcome(side) for side in sides]
+        seen[name] = [outcome(name, side) for side in sides]
     return seen
 
 
 def write_then_fail(spark, path):
-    """The rows that are there after a write, and after an append that fails late."""
+    """The committer of a write, and the rows that are there after an append that fails late."""
     with conf(spark, SIMPLE_PLANS | SMALL_ROW_GROUPS | {"spark.sql.ansi.enabled": True}):
         noise(spark).write.partitionBy("p").parquet(path)
         assert_native(last_plan(spark), "Write")
+        # The next job deletes this file.
+        marker = spark._jvm.org.apache.hadoop.fs.Path(f"{path}/_SUCCESS")
+        report = spark._jvm.org.apache.hadoop.fs.s3a.commit.files.SuccessData
+        committer = report.load(marker.getFileSystem(spark._jsc.hadoopConfiguration()), marker).getCommitter()
         failing = noise(spark, tasks=1).selectExpr("id", "string(7 div (id - 90000)) s", "5L p")
         with suppress(PySparkException, Py4JJavaError):
             failing.write.partitionBy("p").parquet(path, "append")
-    return count_in_spark(spark, path)
+    return committer, count_in_spark(spark, path)

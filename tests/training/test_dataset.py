@@ -80,11 +80,15 @@ def test_workers_take_turns_however_late_they_come(frame):
     assert sorted(row for share in shares for batch in share for row in batch) == list(range(ROWS))
 
 
-def test_a_worker_whose_pass_was_given_up_gets_an_error(frame):
+@pytest.mark.parametrize("is_new_epoch", [False, True])
+def test_a_worker_whose_pass_was_given_up_gets_an_error(frame, is_new_epoch):
     data = firesteel.Dataset(frame, 100)
     assert len(list(islice(data._remote.read(Seat("old", 0, 2)), 1))) == 1
     wait_until(lambda: sum("_serve" in it.name for it in threading.enumerate()) == 0)
-    assert len(ids(data._remote.read(Seat("new", 0, 1)))) == 11
+    if is_new_epoch:
+        data.set_epoch(1)
+    else:
+        assert len(ids(data._remote.read(Seat("new", 0, 1)))) == 11
     with pytest.raises(RuntimeError, match="another has begun"):
         ids(data._remote.read(Seat("old", 1, 2)))
 
@@ -152,3 +156,23 @@ def test_rows_that_change_after_they_were_counted_are_an_error(spark, tmp_path, 
     (tmp_path / "count").write_text(str(later))
     with pytest.raises(RuntimeError, match="had 10 rows when they were counted"):
         list(data)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_leaves_its_parents_loop_alone(frame):
+    loop = firesteel.batches(frame, 100)
+    first = ids([next(loop)])
+    assert in_fork(loop.close) is None
+    assert len(first[0] + flat(loop)) == frame.count()
+
+
+def test_malformed_records_are_not_counted(spark, tmp_path):
+    (tmp_path / "t.csv").write_text("1\n2\nx\n3\n")
+    frame = spark.read.csv(str(tmp_path), "id long", mode="DROPMALFORMED")
+    assert ids(firesteel.Dataset(frame, 1, even="drop")) == [[1], [2], [3]]
+
+
+def test_chance_above_a_shuffle_without_input(spark):
+    nothing = spark.createDataFrame(spark.sparkContext.emptyRDD(), "k long")
+    frame = nothing.groupBy().agg(f.count("k").alias("id")).withColumn("r", f.rand())
+    assert ids(firesteel.batches(frame)) == [[0]]

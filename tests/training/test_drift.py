@@ -94,3 +94,13 @@ def test_no_error_advises_the_source_that_is_in_use(spark, tmp_path):
     message = read(spark, write_files(tmp_path, {"a": {"x": ["text"]}}), "x INT").message
     assert "requested as INT" in message
     assert ADVICE not in message
+
+
+@pytest.mark.parametrize(
+    ("declared", "condition"), [("BIGINT", "d = 7"), ("DECIMAL(9, 2)", "d = 7"), ("FLOAT", "r = 0.7F")]
+)
+def test_a_bloom_filter_keeps_converted_values(spark, tmp_path, declared, condition):
+    options = {"parquet.bloom.filter.enabled": True, "parquet.enable.dictionary": False}
+    frame = spark.range(1, 100, 1, 1).selectExpr("double(id) d", "id / 10D r")
+    frame.write.options(**options).parquet(str(tmp_path / "t"))
+    assert len(read(spark, tmp_path / "t", f"{condition[0]} {declared}", condition).rows) == 1

@@ -29,6 +29,7 @@ def test_workers_give_each_row_once_in_each_of_three_epochs(run):
     epochs = seen.pop("alone")
     assert [sorted(rows) for rows in epochs] == [list(range(ROWS))] * 3
     assert epochs[0] != epochs[1] != epochs[2]
+    assert seen.pop("twins") == [epochs[2]] * 3
     assert seen == dict.fromkeys(["forked", "persistent", "spawned"], epochs)
 
 

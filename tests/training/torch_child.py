@@ -40,6 +40,12 @@ def load(scratch):
         for epoch in range(3):
             data.set_epoch(epoch)
             seen[name].append(torch.cat([batch["id"] for batch in loader]).tolist())
+    # Loaders with one seed, side by side.
+    twins = [
+        iter(DataLoader(data, batch_size=None, num_workers=it, generator=torch.Generator().manual_seed(0)))
+        for it in (2, 2, 3)
+    ]
+    seen["twins"] = [torch.cat([batch["id"] for batch in twin]).tolist() for twin in twins]
     return seen
 
 

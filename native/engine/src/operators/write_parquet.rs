@@ -57,8 +57,8 @@ impl WriteParquet {
 
     fn read_runs(&mut self) -> Result<()> {
         let Some(batch) = self.input.next()? else { return Ok(()) };
-        let keys =
-            Batch { columns: self.keys_of(&batch).columns.iter().map(as_bits).collect(), rows: batch.rows };
+        let columns = self.keys_of(&batch).flatten()?.columns.iter().map(as_bits).collect();
+        let keys = Batch { columns, rows: batch.rows };
         let changes =
             self.key_changes.get_or_insert_with(|| KeyChanges::new(0..keys.columns.len())).next(&keys)?;
         let mut start = 0;

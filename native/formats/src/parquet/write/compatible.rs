@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use firesteel_plan::{FailureKind, Result};
-use parquet::basic::Type as Physical;
+use parquet::basic::{BoundaryOrder, Type as Physical};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, ColumnIndexBuilder};
+use parquet::file::page_index::column_index::{ColumnIndexMetaData, PrimitiveColumnIndex};
 use parquet::file::statistics::Statistics;
 use parquet::schema::types::{ColumnDescPtr, Type, TypePtr};
 
@@ -39,7 +40,6 @@ pub fn correct_chunk(chunk: &mut ColumnCloseResult, column: ColumnDescPtr) -> Re
     let Some(statistics) = old.statistics() else { return Ok(()) };
     let (nulls, has_nan) =
         (statistics.null_count_opt(), statistics.nan_count_opt().is_some_and(|nans| nans > 0));
-    // NaN as the greatest value tells a reader to ignore the bounds, which would hide it.
     let builder = match statistics {
         _ if column.physical_type() == Physical::INT96 => {
             let builder = ColumnChunkMetaData::builder(column)
@@ -53,10 +53,11 @@ pub fn correct_chunk(chunk: &mut ColumnCloseResult, column: ColumnDescPtr) -> Re
                 .set_dictionary_page_offset(old.dictionary_page_offset());
             builder.set_statistics(Statistics::int96(None, None, None, nulls, false))
         }
+        // NaN as the greatest value tells a reader to ignore the bounds, which would hide it.
         Statistics::Float(bounds) if has_nan => {
-            let least = bounds.min_opt().copied().unwrap_or(f32::NAN);
+            let least = bounds.min_opt().copied().or(Some(f32::NAN));
             old.clone().into_builder().set_statistics(Statistics::float(
-                Some(least),
+                least,
                 Some(f32::NAN),
                 None,
                 nulls,
@@ -64,19 +65,54 @@ pub fn correct_chunk(chunk: &mut ColumnCloseResult, column: ColumnDescPtr) -> Re
             ))
         }
         Statistics::Double(bounds) if has_nan => {
-            let least = bounds.min_opt().copied().unwrap_or(f64::NAN);
+            let least = bounds.min_opt().copied().or(Some(f64::NAN));
             old.clone().into_builder().set_statistics(Statistics::double(
-                Some(least),
+                least,
                 Some(f64::NAN),
                 None,
                 nulls,
                 false,
             ))
         }
-        _ => return Ok(()),
+        _ => return widen_zero_bounds(&mut chunk.column_index),
     };
     (chunk.metadata, chunk.column_index) = (builder.build()?, None);
     Ok(())
+}
+
+/// A page's bound of zero must take in both zeros. Readers see to that only for a chunk's bounds.
+fn widen_zero_bounds(index: &mut Option<ColumnIndexMetaData>) -> Result<(), ParquetError> {
+    let order = index.as_ref().and_then(ColumnIndexMetaData::get_boundary_order);
+    *index = Some(match (&*index, order) {
+        (Some(ColumnIndexMetaData::FLOAT(pages)), Some(order)) => widened(pages, Physical::FLOAT, order)?,
+        (Some(ColumnIndexMetaData::DOUBLE(pages)), Some(order)) => widened(pages, Physical::DOUBLE, order)?,
+        _ => return Ok(()),
+    });
+    Ok(())
+}
+
+fn widened<T: Copy + Into<f64>>(
+    pages: &PrimitiveColumnIndex<T>,
+    physical: Physical,
+    order: BoundaryOrder,
+) -> Result<ColumnIndexMetaData, ParquetError> {
+    let bytes = |bound: Option<&T>, zero: f64| {
+        let bound = bound.map(|&it| it.into()).map(|it: f64| if it == 0.0 { zero } else { it });
+        match (bound, physical) {
+            (None, _) => Vec::new(),
+            (Some(bound), Physical::FLOAT) => (bound as f32).to_le_bytes().to_vec(),
+            (Some(bound), _) => bound.to_le_bytes().to_vec(),
+        }
+    };
+    let mut index = ColumnIndexBuilder::new(physical);
+    index.set_boundary_order(order);
+    for page in 0..pages.num_pages() as usize {
+        let (least, greatest) = (bytes(pages.min_value(page), -0.0), bytes(pages.max_value(page), 0.0));
+        let nulls =
+            pages.null_count(page).ok_or_else(|| ParquetError::General("no count of NULLs".into()))?;
+        index.append(pages.is_null_page(page), least, greatest, nulls, None);
+    }
+    index.build()
 }
 
 /// Says in the footer of the finished `file` that all bounds are in their type's own order.

@@ -115,6 +115,11 @@ impl Storer<'_> {
         };
         let as_longs = |values| -> ArrayRef { Arc::new(Int64Array::new(values, nulls.clone())) };
         let in_thousands = |values: &[i64]| as_longs(values.iter().map(|it| it.div_euclid(1000)).collect());
+        let unit = match node.get_basic_info().logical_type_ref() {
+            Some(LogicalType::Timestamp(time)) => Some(&time.unit),
+            Some(LogicalType::Time(time)) => Some(&time.unit),
+            _ => None,
+        };
         Ok(match (array.data_type(), node.get_physical_type()) {
             (DataType::Null, Physical::BOOLEAN) => Arc::new(BooleanArray::new_null(array.len())),
             (DataType::Null, Physical::INT32) => Arc::new(Int32Array::new_null(array.len())),
@@ -143,18 +148,23 @@ impl Storer<'_> {
             }
             (DataType::Timestamp(_, Some(_)), Physical::INT64) => {
                 let micros = self.rebase(longs(), timestamps, absent)?;
-                match node.get_basic_info().logical_type_ref() {
-                    Some(LogicalType::Timestamp(time)) if time.unit == TimeUnit::MILLIS => {
-                        in_thousands(&micros)
-                    }
-                    _ => as_longs(micros),
+                match unit {
+                    Some(TimeUnit::MILLIS) => in_thousands(&micros),
+                    Some(TimeUnit::MICROS) => as_longs(micros),
+                    _ => return Err(mismatch(node)),
                 }
             }
-            (DataType::Time64(ArrowUnit::Nanosecond), Physical::INT64) => in_thousands(&longs()),
-            (
-                DataType::Int64 | DataType::Decimal64(..) | DataType::Timestamp(..) | DataType::Duration(_),
-                Physical::INT64,
-            ) => as_longs(longs()),
+            (DataType::Timestamp(..), Physical::INT64) if unit == Some(&TimeUnit::MICROS) => {
+                as_longs(longs())
+            }
+            (DataType::Time64(ArrowUnit::Nanosecond), Physical::INT64) => match unit {
+                Some(TimeUnit::MICROS) => in_thousands(&longs()),
+                Some(TimeUnit::NANOS) => as_longs(longs()),
+                _ => return Err(mismatch(node)),
+            },
+            (DataType::Int64 | DataType::Decimal64(..) | DataType::Duration(_), Physical::INT64) => {
+                as_longs(longs())
+            }
             (DataType::Decimal128(..), Physical::FIXED_LEN_BYTE_ARRAY) => {
                 let values = array.as_primitive::<Decimal128Type>().values().clone();
                 Arc::new(Decimal128Array::new(values, nulls).with_data_type(array.data_type().clone()))

@@ -65,7 +65,9 @@ fn stored_forms(value: &Scalar, leaf: &Leaf) -> Option<Vec<Vec<u8>>> {
         Scalar::Bytes(bytes) => return Some(vec![bytes.clone()]),
         &Scalar::Rank(rank) => (rank, leaf.descriptor.physical_type()),
     };
-    if matches!(physical, Physical::FLOAT | Physical::DOUBLE) {
+    if matches!(physical, Physical::FLOAT | Physical::DOUBLE)
+        && matches!(conversion.step, Step::Same | Step::FloatToDouble)
+    {
         let float = (rank != NAN_RANK).then(|| float_of_rank(rank))?;
         let bytes = |float: f64| match physical {
             Physical::FLOAT => (float as f32).to_le_bytes().to_vec(),

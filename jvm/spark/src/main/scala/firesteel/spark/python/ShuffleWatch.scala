@@ -15,7 +15,7 @@ private final class ShuffleWatch(plan: LogicalPlan, rdd: RDD[_]) {
   private val watched: Seq[(ShuffleDependency[_, _, _], Vector[Option[Long]])] =
     if (!hasChance(plan) && !StreamingInternals.isIndeterminate(rdd)) Nil
     else {
-      lastShuffles.map { shuffle =>
+      lastShuffles.filter(_.rdd.partitions.nonEmpty).map { shuffle =>
         StreamingInternals.runMapStage(rdd.sparkContext, shuffle)
         shuffle -> StreamingInternals.mapAttempts(shuffle)
       }

@@ -16,9 +16,8 @@ private[spark] final class WriteRule(write: WriteFilesExec) extends OperatorRule
 
   override def obstacle(conf: SQLConf, demand: Demand): Option[String] =
     when(!isParquet, s"it writes ${write.fileFormat}")
-      .orElse(
-        when(conf.writeLegacyParquetFormat, s"${SQLConf.PARQUET_WRITE_LEGACY_FORMAT.key} is on")
-      )
+      .orElse(when(write.child.output.isEmpty, "it writes no columns"))
+      .orElse(when(isLegacyFormat(conf), s"${SQLConf.PARQUET_WRITE_LEGACY_FORMAT.key} is on"))
       .orElse {
         val isDivided = write.partitionColumns.nonEmpty || write.bucketSpec.isDefined
         when(
@@ -39,6 +38,13 @@ private[spark] final class WriteRule(write: WriteFilesExec) extends OperatorRule
   override def carriesLazyColumns: Boolean = false
 
   override def saving: Int = 6
+
+  /** Spark 4.3 also takes it from the writer's options. */
+  private def isLegacyFormat(conf: SQLConf): Boolean =
+    conf.writeLegacyParquetFormat || write.options.exists { case (key, value) =>
+      key.equalsIgnoreCase(SQLConf.PARQUET_WRITE_LEGACY_FORMAT.key) &&
+      !"false".equalsIgnoreCase(value)
+    }
 
   private def typeObstacle(dataType: DataType, conf: SQLConf): Option[String] = {
     def holds(test: DataType => Boolean) = NativeTypes.find(dataType)(test).isDefined

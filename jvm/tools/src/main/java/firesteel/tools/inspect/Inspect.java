@@ -43,16 +43,17 @@ public final class Inspect {
       boolean caseSensitive = arguments.contains("--case-sensitive");
       Listing listing = new Listing(roots);
       Findings findings = survey(listing, false, Survey.newBuilder());
+      // As for a scan, a file counts for it if its footer reads.
+      UnifiedSchema schema = findings.unify(caseSensitive);
       if (arguments.contains("--verify")) {
         // Whether a value converts depends on the other files' types.
         Survey.Builder values =
             Survey.newBuilder()
-                .addAllUnifiedColumns(findings.unify(caseSensitive).columns())
+                .addAllUnifiedColumns(schema.columns())
                 .setCaseSensitive(caseSensitive)
                 .setTruncatesNanos(arguments.contains("--truncate-nanos"));
         findings = survey(listing, true, values);
       }
-      UnifiedSchema schema = findings.unify(caseSensitive);
       if (arguments.contains("--json")) {
         System.out.println(JsonReport.of(findings, schema));
       } else {

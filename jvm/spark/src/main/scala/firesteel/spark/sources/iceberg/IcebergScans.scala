@@ -5,10 +5,11 @@ import firesteel.spark.common.Obstacles.{firstOf, when}
 import firesteel.spark.expr.Effects
 import firesteel.spark.sources.{FilterOrder, Predicates}
 import firesteel.spark.sources.iceberg.IcebergApi.listOf
-import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionSet, PredicateHelper}
+import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.connector.read.Scan
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
+import org.apache.spark.sql.types.{ArrayType, MapType, StructType}
 
 /** Decides which Iceberg scans native code can do exactly. docs/tables.md has the list. */
 private[spark] object IcebergScans extends PredicateHelper {
@@ -30,18 +31,44 @@ private[spark] object IcebergScans extends PredicateHelper {
       val columns = new IcebergColumns(node.scan, node.output)
       val predicates = Predicates.forPlanning(columns.testable, node.conf)
       def isTestable(condition: Expression) = predicates.translate(condition).isDefined
-      val leading = filter.toList.flatMap(FilterOrder.movable).filter(isTestable)
+      val conditions = filter.toList.flatMap(splitConjunctivePredicates)
+      val movable = filter.toList.flatMap(FilterOrder.movable)
+      val leading = movable.filter(isTestable)
       // Iceberg skips row groups by these too, and so never meets the errors in them.
-      val later = filter.toList
-        .flatMap(splitConjunctivePredicates)
-        .filter(it => !ExpressionSet(leading).contains(it) && it.deterministic && isTestable(it))
+      val later = conditions.filter(it => !ExpressionSet(leading).contains(it) && skipsBy(it))
       val countsRows = later.nonEmpty && filter.exists(Effects.runsOnce)
+      val canFail = !conditions.forall(ExpressionSet(movable).contains)
       columns.obstacle
         .orElse(
           when(countsRows, "a function in its filter sees the rows that Iceberg does not skip")
         )
+        .orElse(
+          when(
+            canFail && !later.forall(isTestable),
+            "its filter can fail in rows that only Iceberg skips"
+          )
+        )
         .toLeft(FiresteelIcebergScanExec(node, leading, later))
     }
+
+  /** Whether Iceberg tests `condition` against a row group's metadata. */
+  private def skipsBy(condition: Expression): Boolean = {
+    def isField(expression: Expression): Boolean = expression match {
+      case field: GetStructField => isField(field.child)
+      case other                 => other.isInstanceOf[Attribute]
+    }
+    def isLeaf(expression: Expression) = expression.dataType match {
+      case _: StructType | _: ArrayType | _: MapType => false
+      case _                                         => isField(expression)
+    }
+    condition match {
+      case _: And | _: Or | _: Not => condition.children.forall(skipsBy)
+      case _: BinaryComparison | _: In | _: InSet | _: IsNull | _: IsNotNull | _: StartsWith =>
+        val operands = condition.children.filterNot(_.isInstanceOf[Literal])
+        operands.length == 1 && isLeaf(operands.head)
+      case _ => isLeaf(condition)
+    }
+  }
 
   private def tableObstacle(api: IcebergApi, scan: Scan): Option[String] = {
     val table = api.scan.table(scan)
