@@ -50,7 +50,7 @@ SELECT t, year(t), hour(t), minute(t), second(t), extract(SECOND FROM t), hour(l
   t + INTERVAL 90 MINUTES, t + INTERVAL 8 MONTHS, local + INTERVAL 25 HOURS, local - INTERVAL 1 YEAR, t - other,
   local - TIMESTAMP_NTZ '2021-01-01', months_between(t, other), months_between(t, other, false), timestamp(date(t)),
   unix_seconds(t), unix_millis(t), unix_micros(t), timestamp_seconds(unix_seconds(t)), timestamp_millis(unix_millis(t)),
-  timestamp_micros(unix_micros(t)), unix_timestamp(date(t)), to_unix_timestamp(other)
+  timestamp_micros(unix_micros(t)), timestamp_micros(year(t)), unix_timestamp(date(t)), to_unix_timestamp(other)
 FROM instants WHERE t IS NULL OR abs(year(t)) < 280000;
 
 -- Midnight is skipped here, and a whole day in the next zone.

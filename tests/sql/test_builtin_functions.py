@@ -6,6 +6,7 @@ They also show who computes each function. FIRESTEEL_UPDATE_DOCS=1 writes that t
 import os
 import re
 from dataclasses import replace
+from itertools import islice
 
 import pytest
 from py4j.protocol import Py4JJavaError
@@ -121,6 +122,26 @@ def test_every_function(spark, spark_line, tmp_path):
     assert len(functions[KERNEL]) > 100
     if spark_line == "4.1":
         assert_documented(functions)
+
+
+@pytest.mark.full
+def test_kernels_take_every_type_of_number(spark, tmp_path):
+    page = (support.ROOT / "docs" / "functions.md").read_text()
+    kernels = set(re.findall(r"`(\S+)` \| kernel", page)) & set(function_names(spark))
+    faults, computers = [], []
+    for name in sorted(kernels):
+        for number, example in enumerate(islice(documented(spark, name), 2)):
+            with conf(spark, SETTINGS | example.settings):
+                with conf(spark, STOCK):
+                    read_from_parquet(spark, example, tmp_path / f"{name.encode().hex()}-{number}")
+                for kind in ("tinyint", "smallint", "int", "bigint", "float", "decimal(25,2)"):
+                    variant = replace(example, numbers_as=kind)
+                    try:
+                        computers += [compare(spark, variant)] if variant.new_types() else []
+                    except AssertionError as error:
+                        faults.append(f"{example.sql} with {kind}: {error}")
+    assert not faults, "\n\n".join(faults)
+    assert computers.count(KERNEL) > 500
 
 
 def assert_documented(functions):

@@ -9,6 +9,7 @@ from typing import Any
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.functions import expr
 from pyspark.sql.types import StructField, StructType
 
 _TOKEN = re.compile(
@@ -17,6 +18,7 @@ _TOKEN = re.compile(
 _VALUES = re.compile(r"(?is)\bFROM\s+(VALUES\b.*\)\s+(?:AS\s+)?(\w+)\s*\([\w, ]+\))")
 # Parquet has no such types, or does not give them back as they were.
 _NOT_STORED = re.compile(r"void|\binterval\b(?! )|struct<>|geo(metry|graphy)|char\(|collate")
+_NUMBER = re.compile(r"\b(\w*int|float|double)\b|decimal\(.*?\)")
 VIEW = "example_values"
 
 
@@ -29,11 +31,22 @@ class Example:
     settings: dict[str, str]
     columns: list[StructField] = field(default_factory=list)
     path: Path | None = None
+    numbers_as: str | None = None
 
     def frame(self, spark: SparkSession) -> DataFrame:
         if self.path:
-            spark.read.schema(StructType(self.columns)).parquet(str(self.path)).createOrReplaceTempView(VIEW)
+            rows = spark.read.schema(StructType(self.columns)).parquet(str(self.path))
+            casts = {name: expr(f"try_cast(`{name}` AS {kind})") for name, kind in self.new_types().items()}
+            (rows.withColumns(casts) if casts else rows).createOrReplaceTempView(VIEW)
         return spark.sql(self.sql)
+
+    def new_types(self) -> dict[str, str]:
+        """The columns that `numbers_as` changes, at any depth."""
+        if not self.numbers_as:
+            return {}
+        stored = {it.name: it.dataType.simpleString() for it in self.columns if it.name != "unused"}
+        wanted = {name: _NUMBER.sub(self.numbers_as, kind) for name, kind in stored.items()}
+        return {name: kind for name, kind in wanted.items() if kind != stored[name]}
 
 
 def function_names(spark: SparkSession) -> list[str]:
