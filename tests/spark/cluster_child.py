@@ -75,7 +75,7 @@ def executor_pid(worker_pid, executor_id):
 
 def write_beside_failures(spark, folder, worker_pid):
     """What is left of a write whose slow task runs twice, and of one that loses an executor."""
-    wait_until(lambda: len(executors(spark)) == 2, seconds=120)
+    wait_until(lambda: len(executors(spark)) == 3, seconds=120)
 
     def write(frame, name):
         with conf(spark, SIMPLE_PLANS | NATIVE_WRITES | write_child.SMALL_ROW_GROUPS):
@@ -86,13 +86,16 @@ def write_beside_failures(spark, folder, worker_pid):
     @f.udf("long")
     def stalling(row):
         if row == write_child.ROWS - 1 and TaskContext.get().attemptNumber() == 0:
-            time.sleep(600)
+            time.sleep(90)
+            Path(folder, "no-second-copy").touch()
         return row
 
     speculated = write(write_child.noise(spark, tasks=4).withColumn("id", stalling("id")), "speculated")
+    assert not Path(folder, "no-second-copy").exists()
+    victim = next(it.id() for it in executors(spark) if it.hostPort().startswith("127.0.0.1"))
     with ThreadPoolExecutor() as pool:
         killed = pool.submit(write, write_child.noise(spark, rows=8_000_000, tasks=4), "killed")
         wait_until(lambda: len(list(Path(folder, "killed").rglob("*.parquet"))) >= 2, seconds=120)
-        os.kill(executor_pid(worker_pid, executors(spark)[0].id()), signal.SIGKILL)
+        os.kill(executor_pid(worker_pid, victim), signal.SIGKILL)
         assert not killed.done(), "the write ended too soon"
         return speculated, killed.result()

@@ -40,7 +40,7 @@ def daemon(tmp_path):
     }
 
     def start(name, *arguments, **variables):
-        log = stack.enter_context((tmp_path / f"{name}.log").open("w"))
+        log = stack.enter_context((tmp_path / f"{name}.log").open("a"))
         command = [home / "bin/spark-class", name, *map(str, arguments)]
         process = subprocess.Popen(
             command, env=env | variables, stdout=log, stderr=log, start_new_session=True
@@ -117,8 +117,11 @@ def test_external_shuffle_service_and_encryption(daemon, cluster, jar, stock_row
     assert drive(jar, cluster[0], f"child.run_queries(spark, {SCALE}, {TEXTS!r})", settings) == stock_rows
 
 
-def test_write_with_a_speculative_task_and_with_an_executor_killed(cluster, jar, tmp_path):
+def test_write_with_a_speculative_task_and_with_an_executor_killed(daemon, cluster, jar, tmp_path):
     url, worker = cluster
+    # Spark runs a second copy of a task only on a host of another name.
+    sizes = ["--cores", 1, "--memory", "1g", "--work-dir", tmp_path / "other"]
+    daemon("org.apache.spark.deploy.worker.Worker", "--host", "localhost", "--webui-port", 0, *sizes, url)
     settings = {
         "spark.speculation": "true",
         "spark.speculation.quantile": "0.7",

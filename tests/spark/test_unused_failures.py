@@ -130,3 +130,10 @@ def test_condition_beyond_the_end_of_a_merge_join(spark, tmp_path, ordered):
     with conf(spark, settings):
         got = assert_parity(spark, f"SELECT * FROM ({ordered.format(t=long)}) JOIN {short} USING (id)")
     assert sorted(row[0] for row in got.rows) == list(range(10))
+
+
+@pytest.mark.parametrize("least", [0, 1])
+def test_later_sort_key_that_the_input_has_computed(spark, tmp_path, least):
+    path = write(tmp_path / "t.parquet", {"k": range(9), "b": [least, 1, 2] * 3})
+    query = f"SELECT 6 div b AS r FROM parquet.`{path}` ORDER BY r, k, 6 div b LIMIT 4"
+    assert_parity(spark, query, native="TopK", fails=least == 0)

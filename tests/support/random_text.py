@@ -189,7 +189,8 @@ def csv_line(rng: random.Random, options: dict[str, Any]) -> bytes:
         if quote and (separator in value or rng.random() < 0.15):
             value = quote + value.replace(quote, escape + quote) + quote
         is_padded = rng.random() < (0.1 if options.get("ignoreLeadingWhiteSpace") else 0.003)
-        return f" {value}{rng.choice(['', ' '])}" if is_padded else value
+        blank = "\t" if separator == " " else " "
+        return f"{blank}{value}{rng.choice(['', blank])}" if is_padded else value
 
     fields = [field(kind) for kind in [*SPELLINGS, "STRING"]]
     if rng.random() < 0.03:

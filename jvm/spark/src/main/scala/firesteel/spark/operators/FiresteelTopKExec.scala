@@ -1,20 +1,32 @@
 package firesteel.spark.operators
 
 import firesteel.plan.Sort
+import firesteel.spark.expr.Effects
 import firesteel.spark.runtime.rules.{Consumption, Conversion, Demand, OperatorKind, OperatorRule}
-import org.apache.spark.sql.catalyst.expressions.SortOrder
+import org.apache.spark.sql.catalyst.expressions.{Alias, SortOrder}
 import org.apache.spark.sql.catalyst.plans.physical.{Partitioning, SinglePartition}
-import org.apache.spark.sql.execution.{SparkPlan, TakeOrderedAndProjectExec}
+import org.apache.spark.sql.execution.{ProjectExec, SparkPlan, TakeOrderedAndProjectExec}
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.internal.SQLConf
 
 final class TopKRule(top: TakeOrderedAndProjectExec) extends OperatorRule(top) {
   override def obstacle(conf: SQLConf, demand: Demand): Option[String] =
     keyObstacle(top.sortOrder.map(_.child), conf)
-      .orElse(SortRule.tieBreakerObstacle(top.sortOrder))
+      .orElse(SortRule.tieBreakerObstacle(top.sortOrder.take(1) ++ newTieBreakers))
       .orElse(repeatedObstacle(top.sortOrder))
       .orElse(valueObstacle(top.projectList, conf))
       .orElse(effectObstacle(top.projectList, demand))
+
+  /** Without those that the input has computed for every row, and so has met the errors of. */
+  private def newTieBreakers: Seq[SortOrder] = {
+    val computed = top.child match {
+      case project: ProjectExec => project.projectList.collect { case Alias(value, _) => value }
+      case _                    => Nil
+    }
+    top.sortOrder.drop(1).filterNot { key =>
+      !Effects.runsOnce(key.child) && computed.exists(_.semanticEquals(key.child))
+    }
+  }
 
   override def convert(conversion: Conversion): SparkPlan = {
     val child = conversion.input
