@@ -19,8 +19,6 @@ def batches(
     *,
     fill: Mapping[str, object] | None = None,
     dims: Mapping[str, int | tuple[int, ...]] | None = None,
-    dtype: Mapping[str, object] | None = None,
-    pad: Mapping[str, object] | None = None,
     format: Literal["numpy", "torch", "arrow"] = "numpy",
     drop_last: bool = False,
     shuffle: bool = False,
@@ -29,6 +27,8 @@ def batches(
     rank: int = 0,
     world_size: int = 1,
     shard: Literal["rows", "partitions"] = "rows",
+    dtype: Mapping[str, object] | None = None,
+    pad: Mapping[str, object] | None = None,
     even: Literal["drop", "pad"] | None = None,
 ) -> Generator[Any, None, None]:
     """Yields each row of `df` once, in dicts from a column's name to its array.

@@ -125,7 +125,7 @@ private[expr] object Times extends Family("Dates and timestamps") {
   assumedFallible[UnixDate]("unix_date").always("reinterpret")
   assumedFallible[DateFromUnixDate]("date_from_unix_date").always("reinterpret")
   assumedFallible[UnixMicros]("unix_micros").always("reinterpret")
-  assumedFallible[MicrosToTimestamp]("timestamp_micros").calls("units_to_micros") { case _ =>
+  fallible[MicrosToTimestamp]("timestamp_micros").calls("units_to_micros") { case _ =>
     literals(Literal(1L))
   }
   assumedFallible[UnixMillis]("unix_millis").calls("micros_to_units") { case _ =>
