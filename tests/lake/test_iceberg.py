@@ -242,5 +242,6 @@ def test_a_filter_fails_only_in_row_groups_that_iceberg_reads(spark, iceberg):
     query = f"SELECT x FROM {iceberg} WHERE 10 / x > 0 AND "
     with conf(spark, {"spark.sql.ansi.enabled": True}):
         with_zero = f"f IN ({', '.join(map(str, range(12)))})"
-        check_left_to_library(spark, query + with_zero, "rows that only Iceberg skips")
+        counted = f"SELECT count(*) FROM ({query}{with_zero})"
+        assert check_left_to_library(spark, counted, "rows that only Iceberg skips") == [[0]]
         assert_parity(spark, query + "s LIKE '%q'", native="IcebergScan", fails=True)

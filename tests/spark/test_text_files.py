@@ -63,6 +63,14 @@ def lines_left_to_spark(spark, query):
     return deferred_rows(frame)
 
 
+@pytest.fixture
+def _lenient_times(spark):
+    """With Spark 3.5's default policy, one damaged time fails the query."""
+    with conf(spark, {"spark.sql.legacy.timeParserPolicy": "CORRECTED"}):
+        yield
+
+
+@pytest.mark.usefixtures("_lenient_times")
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", ["csv", "json"])
 def test_generated_and_damaged_file(spark, tmp_path, kind, seed):
@@ -170,12 +178,13 @@ def test_a_row_that_the_reader_drops_raises_no_error_in_the_filter(spark, tmp_pa
 
 
 @pytest.mark.every_line
-def test_sparks_own_checks_apply(spark, tmp_path):
+def test_sparks_own_checks_apply(spark, spark_line, tmp_path):
     path = saved(tmp_path / "people.csv", SAVED)
     misnamed = reader(spark, path, "csv", PEOPLE.replace("born", "died"), header=True, enforceSchema=False)
     assert_parity(spark, misnamed, native="TextScan", fails=True)
     corrupt = reader(spark, path, "csv", f"{PEOPLE}, _corrupt_record STRING")
-    assert_parity(spark, lambda: corrupt().select("_corrupt_record"), native="TextScan", fails=True)
+    is_refused = spark_line != "3.5"
+    assert_parity(spark, lambda: corrupt().select("_corrupt_record"), native="TextScan", fails=is_refused)
 
 
 @pytest.mark.parametrize("ignores", [True, False])

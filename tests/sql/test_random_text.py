@@ -95,7 +95,12 @@ def test_json(spark, tmp_path, seed):
         "xs ARRAY<MAP<STRING, STRING>>",
     ]
     values = [f"from_json(s, '{schema}')" for schema in schemas]
-    with conf(spark, {"spark.sql.session.timeZone": "America/New_York"}):
+    # With Spark 3.5's default policy, one damaged time fails the query.
+    settings = {
+        "spark.sql.session.timeZone": "America/New_York",
+        "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    }
+    with conf(spark, settings):
         assert_mostly_native(spark, [f"hex(to_json({value}))" for value in values], 0.5)
         assert_mostly_native(spark, [f"xxhash64({values[1]})", f"hex(string({values[0]}))"], 0.5)
 

@@ -154,7 +154,7 @@ def test_lost_shuffle_output_never_moves_rows_unnoticed(spark, is_adaptive, key)
         "spark.sql.adaptive.enabled": is_adaptive,
         "spark.sql.adaptive.coalescePartitions.enabled": False,
     }
-    tracker = spark._jvm.org.apache.spark.SparkEnv.get().mapOutputTracker()
+    tracker = spark._jvm.firesteel.testing.Environment.mapOutputs()
 
     def read():
         with conf(spark, settings):

@@ -70,6 +70,7 @@ private[spark] object ReadFailure {
     ReadFailure(
       cause,
       cause.toString,
+      whileOpening = failure.place == LineParser.Header,
       isCorruption = cause.isInstanceOf[IOException] || cause.isInstanceOf[RuntimeException],
       isAfterFirstRow = failure.place == LineParser.Later
     )

@@ -27,7 +27,7 @@ trait LineParser extends Serializable {
 object LineParser {
 
   /** The places of a line in its split, as native code numbers them. */
-  private val Header = 0
+  val Header = 0
   private val First = 1
   val Later = 3
 
