@@ -12,6 +12,7 @@ mod collection_tests;
 mod table;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -29,19 +30,12 @@ use crate::plan_columns::{bare_column, malformed};
 use crate::spill::{PartitionedSpill, SpillFile, SpillReader};
 use arguments::Arguments;
 use table::{GroupTable, Rows};
+use trial::Trial;
 
 /// How often a group may be partitioned. After that, memory is found for it or the task fails.
 const MAX_SPILL_DEPTH: u32 = 5;
-/// From this size on, a partial aggregate's table has to earn the cache misses that it costs.
-const TRIAL_GROUPS: usize = 32 << 10;
 /// A smaller batch says too little about the input to judge the table by.
-const MIN_TRIAL_ROWS: usize = 256;
-/// The table is emptied when fewer of a batch's rows than this belong to groups of earlier batches.
-const MIN_HIT_PERCENT: usize = 5;
-/// An emptied table is bypassed if it took in fewer rows than this for every 100 groups.
-const MIN_ROWS_PER_100_GROUPS: usize = 125;
-/// How many rows bypass a table that did not reduce them, before it is tried again.
-const BYPASSED_ROWS: usize = 2 << 20;
+const MIN_TELLING_ROWS: usize = 256;
 /// From this many groups on, a final aggregate whose rows mostly bring new ones partitions them first.
 const LARGE_GROUPS: usize = 512 << 10;
 /// About what a group takes for each key and each column of a buffer.
@@ -71,13 +65,10 @@ enum Source {
 struct State {
     table: GroupTable,
     is_partial: bool,
-    /// It may hand on its groups, or rows, when the table does not pay.
-    is_on_trial: bool,
+    /// Present if it may hand on its groups, or rows, when the table does not pay.
+    trial: Option<Trial>,
     /// The table is being output, and takes no rows until it is empty.
     is_draining: bool,
-    /// Of the rows now in the table.
-    rows: usize,
-    rows_to_bypass: usize,
     /// Finished output that had to make room.
     spilled_output: VecDeque<SpillReader>,
     partitions: Option<PartitionedSpill>,
@@ -117,10 +108,8 @@ impl Aggregate {
         let state = State {
             table,
             is_partial,
-            is_on_trial: is_partial && !plan.functions.iter().any(depends_on_parts),
+            trial: (is_partial && !plan.functions.iter().any(depends_on_parts)).then(Trial::new),
             is_draining: false,
-            rows: 0,
-            rows_to_bypass: 0,
             spilled_output: VecDeque::new(),
             partitions: None,
             only_merges: !is_partial && plan.functions.iter().all(|call| call.is_merge),
@@ -191,8 +180,7 @@ impl Operator for Aggregate {
 
 impl State {
     fn add(&mut self, rows: &Rows) -> Result<()> {
-        if self.rows_to_bypass > 0 {
-            self.rows_to_bypass = self.rows_to_bypass.saturating_sub(rows.keys.rows);
+        if self.trial.as_mut().is_some_and(|trial| trial.bypasses(rows.keys.rows)) {
             self.is_draining = true;
             return self.table.add_ungrouped(rows);
         }
@@ -202,16 +190,10 @@ impl State {
         }
         let earlier_groups = self.table.count();
         let ids = self.table.add(rows)?;
-        self.rows += ids.len();
-        if self.is_on_trial && earlier_groups >= TRIAL_GROUPS && ids.len() >= MIN_TRIAL_ROWS {
-            // Keys that come in runs reduce just as well in a small table, and scattered ones not at all.
-            let hits = ids.iter().filter(|&&id| (id as usize) < earlier_groups).count();
-            self.is_draining = 100 * hits < MIN_HIT_PERCENT * ids.len();
-            if self.is_draining && self.rows < self.table.count() * MIN_ROWS_PER_100_GROUPS / 100 {
-                self.rows_to_bypass = BYPASSED_ROWS;
-            } else if self.is_draining {
-                self.table.expect(TRIAL_GROUPS + ids.len());
-            }
+        let groups = self.table.count();
+        if self.trial.as_mut().is_some_and(|trial| !trial.pays(&ids, earlier_groups, groups)) {
+            self.is_draining = true;
+            self.table.expect(trial::FIRST_GROUPS + ids.len());
         }
         if self.has_outgrown_caches(earlier_groups, ids.len()) {
             self.is_partitioning = true;
@@ -235,7 +217,7 @@ impl State {
     }
 
     fn has_outgrown_caches(&self, earlier_groups: usize, rows: usize) -> bool {
-        let mostly_new = rows >= MIN_TRIAL_ROWS && 2 * (self.table.count() - earlier_groups) > rows;
+        let mostly_new = rows >= MIN_TELLING_ROWS && 2 * (self.table.count() - earlier_groups) > rows;
         self.only_merges
             && self.depth == 0
             && earlier_groups >= LARGE_GROUPS
@@ -317,10 +299,12 @@ impl State {
     }
 
     fn drain(&mut self) -> Result<Option<Batch>> {
+        let groups = self.table.count();
         let batch = self.table.drain(&self.context)?;
         self.memory.shrink_to(if batch.is_some() { self.table.bytes() } else { 0 });
         if batch.is_none() {
-            (self.is_draining, self.rows) = (false, 0);
+            self.is_draining = false;
+            self.trial.iter_mut().for_each(|trial| trial.emptied(groups));
         }
         Ok(batch)
     }

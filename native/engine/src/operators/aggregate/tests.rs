@@ -10,7 +10,8 @@ use firesteel_plan::TypeKind::{Boolean, Int, Long, String};
 use firesteel_plan::operator::Kind;
 use firesteel_plan::{self as plan, AggregateCall, AggregateKind, TypeKind};
 
-use super::{LARGE_GROUPS, TRIAL_GROUPS};
+use super::LARGE_GROUPS;
+use super::trial::FIRST_GROUPS;
 use crate::testing::plans::{column, fields, input, less, long, operator};
 use crate::testing::{Query, Row, Table, Value, host, nullable, text};
 
@@ -172,7 +173,7 @@ fn a_partial_aggregate_without_memory_hands_on_its_groups() {
 
 #[test]
 fn a_partial_aggregate_is_bypassed_only_if_it_does_not_reduce() {
-    let groups = TRIAL_GROUPS + Batch::TARGET_ROWS;
+    let groups = FIRST_GROUPS + Batch::TARGET_ROWS;
     // The last rows have one key, so they stay many only if they bypass the table.
     const LAST_ROWS: usize = 100;
     for (rows_per_group, last_groups) in [(1, LAST_ROWS), (2, 1)] {
