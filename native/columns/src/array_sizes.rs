@@ -51,12 +51,15 @@ pub fn range_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
 /// The sizes of the entries that `rows` use, each as often as it is used.
 fn entry_bytes(dictionary: &DictionaryArray<Int32Type>, rows: Range<usize>) -> usize {
     let (keys, entries) = (dictionary.keys(), dictionary.values());
-    if let Some(strings) = entries.as_binary_opt::<i32>().filter(|_| keys.null_count() == 0) {
-        return keys.values()[rows].iter().map(|&key| strings.value_length(key as usize) as usize).sum();
-    }
-    let used = rows.filter(|&row| keys.is_valid(row)).map(|row| keys.value(row) as usize);
-    match entries.as_binary_opt::<i32>() {
-        Some(strings) => used.map(|entry| strings.value_length(entry) as usize).sum(),
-        None => used.map(|entry| range_bytes(entries, entry..entry + 1)).sum(),
+    let Some(strings) = entries.as_binary_opt::<i32>() else {
+        let used = rows.filter(|&row| keys.is_valid(row)).map(|row| keys.value(row) as usize);
+        return used.map(|entry| range_bytes(entries, entry..entry + 1)).sum();
+    };
+    let (offsets, used) = (strings.value_offsets(), &keys.values()[rows.clone()]);
+    let length = |&key: &i32| (offsets[key as usize + 1] - offsets[key as usize]) as usize;
+    let lengths = |(start, end): (usize, usize)| used[start..end].iter().map(length).sum::<usize>();
+    match keys.nulls() {
+        None => lengths((0, used.len())),
+        Some(nulls) => nulls.inner().slice(rows.start, rows.len()).set_slices().map(lengths).sum(),
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef, BinaryArray, DictionaryArray, Int32Array, UInt32Array};
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::take::take;
 use firesteel_plan::Result;
@@ -46,14 +46,20 @@ pub fn take_by_reference(values: &ArrayRef, positions: &UInt32Array) -> Result<A
     {
         return Ok(take(values, positions, None)?);
     }
+    let dictionary = refer_to(values, positions)?;
+    let is_small = array_bytes(&dictionary) <= COPIED_BYTES * positions.len();
+    if is_small { flatten(&dictionary) } else { Ok(dictionary) }
+}
+
+/// The `values` at `positions`, as a dictionary of them all. A NULL position gives NULL.
+pub fn refer_to(values: &ArrayRef, positions: &UInt32Array) -> Result<ArrayRef> {
     // A dictionary's NULLs are those of its keys.
-    let nulls = match values.nulls() {
-        None => positions.nulls().cloned(),
-        Some(nulls) => {
-            let is_valid = |position: Option<u32>| position.is_some_and(|at| nulls.is_valid(at as usize));
-            Some(NullBuffer::from_iter(positions.iter().map(is_valid)))
-        }
-    };
+    let null_values = values.nulls().map(|nulls| {
+        let at = positions.values();
+        let is_valid = |row: usize| (at[row] as usize) < nulls.len() && nulls.is_valid(at[row] as usize);
+        NullBuffer::new(BooleanBuffer::collect_bool(at.len(), is_valid))
+    });
+    let nulls = NullBuffer::union(positions.nulls(), null_values.as_ref());
     let entries = match values.as_binary_opt::<i32>() {
         Some(strings) if strings.nulls().is_some() => {
             Arc::new(BinaryArray::try_new(strings.offsets().clone(), strings.values().clone(), None)?)
@@ -61,9 +67,7 @@ pub fn take_by_reference(values: &ArrayRef, positions: &UInt32Array) -> Result<A
         _ => Arc::clone(values),
     };
     let keys = Int32Array::try_new(positions.values().inner().clone().into(), nulls)?;
-    let dictionary: ArrayRef = Arc::new(DictionaryArray::try_new(keys, entries)?);
-    let is_small = array_bytes(&dictionary) <= COPIED_BYTES * positions.len();
-    if is_small { flatten(&dictionary) } else { Ok(dictionary) }
+    Ok(Arc::new(DictionaryArray::try_new(keys, entries)?))
 }
 
 /// The keys of a dictionary, as positions among its entries.

@@ -38,10 +38,25 @@ use crate::plan_columns::{
 
 /// Builds `plan` and its inputs. `needed` tells which of its output columns are read.
 pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>) -> Result<BoxedOperator> {
-    let only_input = || plan.inputs.first().ok_or_else(|| malformed("operator"));
-    let input = |columns: Vec<bool>| operator(only_input()?, columns, context);
-    let flat_input = |columns: Vec<bool>| flat_operator(only_input()?, columns, context);
+    build_for(plan, needed, false, context)
+}
+
+/// With `is_grouped`, the batches end in an aggregate, and no operator on the way keeps them.
+fn build_for(
+    plan: &plan::Operator,
+    needed: Vec<bool>,
+    is_grouped: bool,
+    context: &Arc<Context>,
+) -> Result<BoxedOperator> {
     let kind = plan.kind.as_ref().ok_or_else(|| malformed("operator"))?;
+    let input_is_grouped = match kind {
+        Kind::Aggregate(_) => true,
+        Kind::Project(_) | Kind::Filter(_) | Kind::Expand(_) => is_grouped,
+        _ => false,
+    };
+    let only_input = || plan.inputs.first().ok_or_else(|| malformed("operator"));
+    let input = |columns: Vec<bool>| build_for(only_input()?, columns, input_is_grouped, context);
+    let flat_input = |columns: Vec<bool>| flat_operator(only_input()?, columns, context);
     let built: BoxedOperator = match kind {
         Kind::Scan(scan) => Box::new(Scan::new(scan, context)?),
         Kind::Survey(survey) => Box::new(Survey::new(survey, context)),
@@ -123,7 +138,7 @@ pub fn operator(plan: &plan::Operator, needed: Vec<bool>, context: &Arc<Context>
             let input = input(with_columns_of(no_columns(only_input()?), exprs)?)?;
             Box::new(Aggregate::new(aggregate, input, output_types(plan)?, context)?)
         }
-        Kind::Join(join) => build_join(join, &plan.inputs, needed, context)?,
+        Kind::Join(join) => build_join(join, &plan.inputs, needed, is_grouped, context)?,
         Kind::KeyFilter(filter) => build_key_filter(filter, &plan.inputs, needed, context)?,
         Kind::Partition(partition) => {
             Box::new(Partition::new(partition, flat_input(all_columns(only_input()?))?, context)?)
@@ -142,13 +157,14 @@ fn build_join(
     join: &plan::Join,
     inputs: &[plan::Operator],
     needed: Vec<bool>,
+    is_grouped: bool,
     context: &Arc<Context>,
 ) -> Result<BoxedOperator> {
     let [left, right] = inputs else { return Err(malformed("join")) };
-    let spec = JoinSpec::new(join, output_types(left)?, output_types(right)?, needed, context)?;
+    let spec = JoinSpec::new(join, output_types(left)?, output_types(right)?, needed, is_grouped, context)?;
     let (build, probe) = if join.builds_left { (left, right) } else { (right, left) };
     let build = flat_operator(build, spec.build.used.clone(), context)?;
-    let probe = operator(probe, spec.probe.used.clone(), context)?;
+    let probe = build_for(probe, spec.probe.used.clone(), is_grouped, context)?;
     Ok(Box::new(Join::new(join, spec, build, probe, context)))
 }
 

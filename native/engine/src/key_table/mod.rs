@@ -97,10 +97,12 @@ impl KeyTable {
             Words::Many => {}
         }
         if skipped.is_some() || matches!(self.words, Words::Many) {
-            let mut key = Vec::new();
-            for (row, id) in ids.iter_mut().enumerate().filter(|(_, id)| **id == ABSENT) {
-                self.packing.spell_out(&packed, row, &mut key);
-                *id = self.others.insert(&key, self.others.hash(&key), || next_id(row));
+            let rows: Vec<_> = (0..ids.len()).filter(|&row| ids[row] == ABSENT).collect();
+            let spelled = self.packing.spell_out(&packed, &rows);
+            let hashes: Vec<_> = spelled.keys().map(|key| self.others.hash(key)).collect();
+            for (nth, (key, row)) in spelled.keys().zip(rows).enumerate() {
+                self.others.fetch_ahead(&hashes, nth);
+                ids[row] = self.others.insert(key, hashes[nth], || next_id(row));
             }
         }
         self.count += new_rows.len() as u32;
@@ -118,12 +120,13 @@ impl KeyTable {
             Words::Two(table) => table.find(packed.words.as_chunks().0),
             Words::Three(table) => table.find(packed.words.as_chunks().0),
             Words::Many => {
-                let mut key = Vec::new();
-                let find = |row| {
-                    self.packing.spell_out(&packed, row, &mut key);
-                    self.others.find(&key, self.others.hash(&key))
+                let spelled = self.packing.spell_out(&packed, &Vec::from_iter(0..packed.rows));
+                let hashes: Vec<_> = spelled.keys().map(|key| self.others.hash(key)).collect();
+                let find = |(row, key)| {
+                    self.others.fetch_ahead(&hashes, row);
+                    self.others.find(key, hashes[row])
                 };
-                (0..packed.rows).map(find).collect()
+                spelled.keys().enumerate().map(find).collect()
             }
         };
         keys.iter().for_each(|key| forget_nulls(key, &mut ids));

@@ -1,15 +1,14 @@
 //! Packs the columns of a key into words.
 
 use std::ops::Deref;
-use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, BinaryArray};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::DataType;
-use firesteel_columns::raw_values;
+use firesteel_columns::{Batch, is_same_dictionary, raw_values};
 use firesteel_plan::Result;
 
 use super::bytes_table::BytesTable;
@@ -38,10 +37,19 @@ enum Form {
     Nested(RowConverter),
 }
 
-/// What one reader of one table remembers between batches: for each column, the last dictionary and
-/// the numbers of its entries.
+/// What one reader of one table remembers between batches, for each column.
 #[derive(Default)]
-pub struct Scratch(Vec<Option<(ArrayRef, Vec<u32>)>>);
+pub struct Scratch(Vec<Option<Remembered>>);
+
+/// A column's last dictionary.
+#[derive(Clone)]
+struct Remembered {
+    entries: BinaryArray,
+    /// How many rows have used it.
+    rows: usize,
+    /// Of each entry. A large dictionary gets them once there were as many rows, since few repeat before that.
+    numbers: Vec<u32>,
+}
 
 pub struct Packed {
     pub rows: usize,
@@ -108,15 +116,34 @@ impl Packing {
         pack(&self.places, self.width, keys, scratch, self.numbers.iter())
     }
 
-    /// One key as bytes: its words, with NULL numbers zeroed, then which columns those were.
-    pub fn spell_out(&self, packed: &Packed, row: usize, key: &mut Vec<u8>) {
-        key.clear();
-        key.extend_from_slice(bytemuck::cast_slice(&packed.words[row * self.width..][..self.width]));
-        for (column, _) in packed.nulls.iter().filter(|(_, nulls)| nulls.is_null(row)) {
-            let Place { word, shift, form } = &self.places[*column];
-            key[word * 8 + shift / 8..][..form.bytes()].fill(0);
-            key.extend_from_slice(&(*column as u32).to_le_bytes());
+    /// The keys of some rows as bytes: their words, with NULL numbers zeroed, then which columns those were.
+    pub fn spell_out(&self, packed: &Packed, rows: &[usize]) -> Spelled {
+        let mut bytes = Vec::with_capacity(rows.len() * self.width * size_of::<u64>());
+        let mut offsets = Vec::with_capacity(rows.len() + 1);
+        offsets.push(0);
+        for &row in rows {
+            let start = bytes.len();
+            bytes.extend_from_slice(bytemuck::cast_slice(&packed.words[row * self.width..][..self.width]));
+            for (column, _) in packed.nulls.iter().filter(|(_, nulls)| nulls.is_null(row)) {
+                let Place { word, shift, form } = &self.places[*column];
+                bytes[start + word * 8 + shift / 8..][..form.bytes()].fill(0);
+                bytes.extend_from_slice(&(*column as u32).to_le_bytes());
+            }
+            offsets.push(bytes.len());
         }
+        Spelled { bytes, offsets }
+    }
+}
+
+/// Keys as bytes, end to end.
+pub struct Spelled {
+    bytes: Vec<u8>,
+    offsets: Vec<usize>,
+}
+
+impl Spelled {
+    pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
+        self.offsets.windows(2).map(|ends| &self.bytes[ends[0]..ends[1]])
     }
 }
 
@@ -223,31 +250,44 @@ impl Lane<'_> {
     }
 }
 
-fn string_numbers(
-    key: &ArrayRef,
-    remembered: &mut Option<(ArrayRef, Vec<u32>)>,
-    mut table: impl Numbers,
-) -> Vec<u32> {
+fn string_numbers(key: &ArrayRef, remembered: &mut Option<Remembered>, mut table: impl Numbers) -> Vec<u32> {
+    if key.null_count() == key.len() {
+        return vec![NULL_NUMBER; key.len()];
+    }
     let Some(dictionary) = key.as_dictionary_opt::<Int32Type>() else {
+        *remembered = None;
         let strings = key.as_binary::<i32>();
         return table
             .number_all((0..strings.len()).map(|row| strings.is_valid(row).then(|| strings.value(row))));
     };
-    let entries = dictionary.values();
-    remembered.take_if(|(last, _)| !Arc::ptr_eq(last, entries));
-    let (_, numbers) =
-        remembered.get_or_insert_with(|| (Arc::clone(entries), vec![NOT_LOOKED_UP; entries.len()]));
-    let strings = entries.as_binary::<i32>();
-    let mut of_entry = |entry: i32| {
-        let known = &mut numbers[entry as usize];
-        if *known == NOT_LOOKED_UP {
-            let value = strings.value(entry as usize);
-            *known = table.number(value, table.hash(value));
-        }
-        *known
-    };
-    match dictionary.null_count() {
-        0 => dictionary.keys().values().iter().map(|&entry| of_entry(entry)).collect(),
-        _ => dictionary.keys().iter().map(|entry| entry.map_or(NULL_NUMBER, &mut of_entry)).collect(),
+    let (keys, strings) = (dictionary.keys(), dictionary.values().as_binary::<i32>());
+    remembered.take_if(|last| !is_same_dictionary(&last.entries, strings));
+    let Remembered { rows, numbers, .. } = remembered.get_or_insert_with(|| Remembered {
+        entries: strings.clone(),
+        rows: 0,
+        numbers: Vec::new(),
+    });
+    *rows += keys.len();
+    if strings.len() > Batch::TARGET_ROWS.max(*rows) {
+        return table.number_all(
+            (0..keys.len()).map(|row| keys.is_valid(row).then(|| strings.value(keys.value(row) as usize))),
+        );
     }
+    numbers.resize(strings.len(), NOT_LOOKED_UP);
+    let mut found = vec![NULL_NUMBER; keys.len()];
+    let mut look_up = |(start, end): (usize, usize)| {
+        for (number, &entry) in found[start..end].iter_mut().zip(&keys.values()[start..end]) {
+            let known = &mut numbers[entry as usize];
+            if *known == NOT_LOOKED_UP {
+                let value = strings.value(entry as usize);
+                *known = table.number(value, table.hash(value));
+            }
+            *number = *known;
+        }
+    };
+    match keys.nulls() {
+        None => look_up((0, keys.len())),
+        Some(nulls) => nulls.valid_slices().for_each(look_up),
+    }
+    found
 }

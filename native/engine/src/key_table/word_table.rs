@@ -65,7 +65,12 @@ impl<const N: usize> WordTable<N> {
     #[inline]
     fn fetch_ahead(&self, hashes: &[usize], row: usize) {
         if let Some(hash) = hashes.get(row + LOOK_AHEAD) {
-            prefetch(&self.slots[hash & (self.slots.len() - 1)]);
+            let mask = self.slots.len() - 1;
+            prefetch(&self.slots[hash & mask]);
+            // A wide slot often ends in the next cache line.
+            if N > 1 {
+                prefetch(&self.slots[(hash + 1) & mask]);
+            }
         }
     }
 

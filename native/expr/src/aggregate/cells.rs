@@ -150,13 +150,18 @@ fn words(
     let rows = words.iter_mut().enumerate().filter(|(row, _)| selected.is_none_or(|rows| rows.value(*row)));
     if let Some(dictionary) = values.as_dictionary_opt::<Int32Type>() {
         let (keys, entries) = (dictionary.keys().values(), dictionary.values().as_binary::<i32>());
-        let mut of_entries = vec![UNKNOWN; entries.len()];
+        // Far more entries than rows would cost more to clear than they save.
+        let mut of_entries = vec![UNKNOWN; entries.len().min(4 * keys.len())];
         for (row, word) in rows {
             let entry = keys[row] as usize;
-            if of_entries[entry] == UNKNOWN {
-                of_entries[entry] = word_of(entries.value(entry));
-            }
-            *word = of_entries[entry];
+            *word = match of_entries.get_mut(entry) {
+                Some(known @ &mut UNKNOWN) => {
+                    *known = word_of(entries.value(entry));
+                    *known
+                }
+                Some(known) => *known,
+                None => word_of(entries.value(entry)),
+            };
         }
     } else if let Some(strings) = values.as_binary_opt::<i32>() {
         rows.for_each(|(row, word)| *word = word_of(strings.value(row)));

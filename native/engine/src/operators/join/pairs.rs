@@ -50,14 +50,15 @@ impl Pairs {
         if spec.condition.is_none() || self.len() == 0 {
             return Ok(self);
         }
-        let (probe, build) = self.take(probe, &spec.probe.tested, table, &spec.build.tested)?;
+        let (probe, build) = self.take(probe, &spec.probe.tested, table, &spec.build.tested, 0)?;
         let candidates = spec.combine(probe, build);
         let passed = spec.condition.as_mut().map(|condition| condition.evaluate(&candidates)).transpose()?;
         Ok(self.select(passed.iter().flat_map(|passed| passed.set_indices())))
     }
 
     pub fn output(&self, probe: &Rows, table: &Table, spec: &JoinSpec) -> Result<Batch> {
-        let (probe, build) = self.take(probe, &spec.probe.output, table, &spec.build.output)?;
+        let (probe, build) =
+            self.take(probe, &spec.probe.output, table, &spec.build.output, spec.dictionary_bytes)?;
         Ok(spec.combine(probe, build))
     }
 
@@ -67,6 +68,7 @@ impl Pairs {
         probe_columns: &[bool],
         table: &Table,
         build_columns: &[bool],
+        dictionary_bytes: usize,
     ) -> Result<(Batch, Batch)> {
         let rows = probe.batch.rows;
         let probe = if self.len() == rows && self.probe.iter().copied().eq(0..rows as u32) {
@@ -79,6 +81,6 @@ impl Pairs {
         } else {
             UInt32Array::from(self.build.clone())
         };
-        Ok((probe, table.take(&build_rows, build_columns)?))
+        Ok((probe, table.take(&build_rows, build_columns, dictionary_bytes)?))
     }
 }

@@ -140,7 +140,7 @@ impl Prober {
             self.finished_build_rows += rows;
             // Taken, because a slice would keep the whole table alive in an operator above.
             let positions = UInt32Array::from_iter_values(start as u32..(start + rows) as u32);
-            let part = self.table.take(&positions, &spec.build.output)?;
+            let part = self.table.take(&positions, &spec.build.output, 0)?;
             let kept = spec.build.rows_for_role(&part, &matched[start..start + rows])?;
             if kept.rows > 0 {
                 return Ok(Some(if spec.outputs_pairs {

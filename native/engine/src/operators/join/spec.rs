@@ -13,6 +13,9 @@ use firesteel_plan::{self as plan, Expr, JoinKind, Result};
 use crate::context::Context;
 use crate::plan_columns::with_columns_of;
 
+/// A reader keeps the last dictionary alive, unaccounted, after its table has gone. It is at most this many batches' size.
+const DICTIONARY_BATCHES: usize = 2;
+
 /// What it means for a row of one side to have a match, or none.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -52,15 +55,18 @@ pub struct JoinSpec {
     /// The condition has effects, so a failure is not looked for in fewer pairs.
     pub tests_once: bool,
     pub searches_backwards: bool,
+    /// A string column of the table is output as a dictionary, and not copied, up to this size.
+    pub dictionary_bytes: usize,
 }
 
 impl JoinSpec {
-    /// `needed` tells which output columns are read.
+    /// `needed` tells which output columns are read, and `is_grouped` whether an aggregate does that.
     pub fn new(
         plan: &plan::Join,
         left_types: Vec<DataType>,
         right_types: Vec<DataType>,
         mut needed: Vec<bool>,
+        is_grouped: bool,
         context: &Context,
     ) -> Result<Self> {
         let (left_role, right_role) = match plan.kind() {
@@ -110,6 +116,8 @@ impl JoinSpec {
             condition: condition.transpose()?.map(|condition| condition.within(room)),
             tests_once: plan.tests_once,
             searches_backwards: plan.searches_backwards,
+            // An aggregate looks each entry up once and keeps no batch. Other readers would copy the rows anyway.
+            dictionary_bytes: if is_grouped { DICTIONARY_BATCHES * context.batch_bytes } else { 0 },
         })
     }
 }

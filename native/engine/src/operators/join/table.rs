@@ -7,10 +7,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, UInt32Array};
+use arrow_array::{Array, ArrayRef, UInt32Array};
 use arrow_schema::DataType;
-use firesteel_columns::{Batch, KeySet, integer_values, non_null_integers};
+use firesteel_columns::references::refer_to;
+use firesteel_columns::{Batch, KeySet, array_bytes, integer_values, non_null_integers};
 use firesteel_plan::Result;
 use firesteel_runtime::cpu::vectorized;
 use firesteel_runtime::host::Task;
@@ -214,11 +214,13 @@ impl Table {
             .clone()
     }
 
-    /// The `needed` columns of some rows. The strings of a small table serve as their own dictionary.
-    pub fn take(&self, rows: &UInt32Array, needed: &[bool]) -> Result<Batch> {
-        let is_small = (1..=Batch::TARGET_ROWS).contains(&self.row_count());
+    /// The `needed` columns of some rows. A string column serves as its own dictionary if the table is
+    /// small, or the column takes at most `dictionary_bytes`.
+    pub fn take(&self, rows: &UInt32Array, needed: &[bool], dictionary_bytes: usize) -> Result<Batch> {
         let is_own_dictionary = |column: &ArrayRef| {
-            is_small && *column.data_type() == DataType::Binary && column.null_count() == 0
+            *column.data_type() == DataType::Binary
+                && !column.is_empty()
+                && (column.len() <= Batch::TARGET_ROWS || array_bytes(column) <= dictionary_bytes)
         };
         let copied: Vec<_> = self
             .rows
@@ -232,9 +234,7 @@ impl Table {
         for (index, column) in
             self.rows.batch.columns.iter().enumerate().filter(|&(index, _)| needed[index] && !copied[index])
         {
-            let indices = Int32Array::new(rows.values().inner().clone().into(), rows.nulls().cloned());
-            taken.columns[index] =
-                Arc::new(DictionaryArray::<Int32Type>::try_new(indices, Arc::clone(column))?);
+            taken.columns[index] = refer_to(column, rows)?;
         }
         Ok(taken)
     }

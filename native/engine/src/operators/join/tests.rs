@@ -7,7 +7,7 @@ use firesteel_plan::operator::Kind;
 use firesteel_plan::{self as plan, FailureKind, JoinKind, SharedTable, TypeKind};
 
 use crate::release_shared_table;
-use crate::testing::plans::{add, column, input, less, long, operator, project};
+use crate::testing::plans::{add, column, fields, input, less, long, operator, project};
 use crate::testing::{Outcome, Query, Row, Table, Value, host, nullable, text};
 
 /// All but NOT IN, which has only one form.
@@ -462,4 +462,40 @@ fn a_chain_of_joins_that_add_wide_columns_fits_a_small_share() {
         let own = |batch: &Batch| batch.columns.iter().map(|column| own_bytes(column)).sum::<usize>();
         assert!(outcome.batches.iter().all(|batch| own(batch) < SHARE as usize / 16));
     }
+}
+
+#[test]
+fn an_aggregate_groups_by_the_strings_of_a_large_table() {
+    const KEYS: i64 = Batch::TARGET_ROWS as i64 + 100;
+    let name = |key: i64| if key % 7 == 0 || key >= KEYS { Value::Null } else { text((key % 5).to_string()) };
+    let names = Table::new(&[Long, String], (0..KEYS).map(|key| vec![Value::Integer(key), name(key)]));
+    let keys = || (0..3 * KEYS).map(|row| row * 31 % (KEYS + 50));
+    let facts = Table::of_integers(keys());
+    let key = vec![column(&[Long], 0)];
+    let join = plan::Join {
+        kind: JoinKind::LeftOuter.into(),
+        left_keys: key.clone(),
+        right_keys: key,
+        ..Default::default()
+    };
+    let types = [Long, Long, String];
+    let joined = operator(Kind::Join(join), vec![input(0, &facts), input(1, &names)], &types);
+    let count = plan::AggregateCall {
+        kind: plan::AggregateKind::Count.into(),
+        arguments: vec![column(&types, 0)],
+        buffer: fields(&[Long]),
+        ..Default::default()
+    };
+    let by_name =
+        plan::Aggregate { keys: vec![column(&types, 2)], functions: vec![count], is_partial: false };
+    let query =
+        Query::new(operator(Kind::Aggregate(by_name), vec![joined], &[String, Long]), &[&facts, &names]);
+
+    let group = |value: Value| {
+        let rows = keys().filter(|&key| name(key) == value).count();
+        vec![value, Value::Integer(rows as i64)]
+    };
+    let expected: Vec<_> = [0, 1, 2, 3, 4, 5].map(name).map(group).into();
+    query.check(&expected, "in memory");
+    query.check_on(host(600 << 10), &expected, "spilling");
 }
