@@ -149,3 +149,15 @@ def test_long_keys_reach_the_driver_as_hashes(spark, tmp_path):
     frame.collect()
     (node,) = nodes(frame, "FiresteelKeyFilterExec")
     assert metrics_of(node.wanted().broadcast())["dataSize"] <= 16 * len(keys)
+
+
+def test_of_two_like_sides_the_one_that_filters_its_keys_own_table_goes_first(spark):
+    lowest = """SELECT f.k, min(f.id) AS id FROM facts f
+        JOIN (SELECT * FROM groups WHERE id % 5 > 0) g ON f.id % 50 = g.k GROUP BY f.k"""
+    query = f"""SELECT d.s, f.id, l.id FROM {FEW} d JOIN facts f ON f.k = d.k
+        JOIN ({lowest}) l ON l.k = d.k AND l.id = f.id"""
+    run(spark, query)
+    frame = spark.sql(query)
+    frame.collect()
+    scans = [metrics_of(node) for node in nodes(frame, "FiresteelScanExec") if "facts" in node.toString()]
+    assert [scan["rowGroupsRead"] for scan in scans] == [1, 1]

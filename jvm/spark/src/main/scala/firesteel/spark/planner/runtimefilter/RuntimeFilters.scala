@@ -89,7 +89,13 @@ private[spark] final class RuntimeFilters(plan: SparkPlan, conf: SQLConf) {
     }
     def dropsRows(side: Int) = Lineage.anywhere(sides(side))(Lineage.selects) ||
       inherited(side).exists(request => reachesScan(sides(side), request.target))
-    val first = able.filter(dropsRows).sortBy(side => SizeEstimate.bytes(sides(side))).headOption
+    def cost(side: Int) = {
+      val dropsKeys = keyPairs(join, side).exists { case (key, _) =>
+        Lineage.path(sides(side), key).exists(step => Lineage.selects(step._1))
+      }
+      SizeEstimate.bytes(sides(side)) * (if (dropsKeys) 1 else UnfilteredKeysPenalty)
+    }
+    val first = able.filter(dropsRows).sortBy(cost).headOption
     val side = first.getOrElse(0)
     val source = place(sides(side), inherited(side), feedsLargeScan || first.isDefined)
     val own = first.toList.flatMap(keyPairs(join, _)).flatMap { case (key, target) =>
@@ -179,6 +185,9 @@ private[spark] object RuntimeFilters {
   private val FewJoinKeys = 1 << 16
   private val ScanBytesPerKey = 16
   private val UnsafeRowBytesPerKey = 16
+
+  /** A side that drops rows only by its joins with other tables may well keep every key. */
+  private val UnfilteredKeysPenalty = 2
 
   /** That `target` be among the values of `key` in `source`, which is an exchange or a stage. */
   private final case class FilterRequest(
