@@ -91,7 +91,10 @@ private[spark] final class RuntimeFilters(plan: SparkPlan, conf: SQLConf) {
       inherited(side).exists(request => reachesScan(sides(side), request.target))
     def cost(side: Int) = {
       val dropsKeys = keyPairs(join, side).exists { case (key, _) =>
-        Lineage.path(sides(side), key).exists(step => Lineage.selects(step._1))
+        Lineage.path(sides(side), key).map(_._1).exists {
+          case stage: QueryStageExec => Lineage.anywhere(stage)(Lineage.selects)
+          case node                  => Lineage.selects(node)
+        }
       }
       SizeEstimate.bytes(sides(side)) * (if (dropsKeys) 1 else UnfilteredKeysPenalty)
     }
