@@ -40,9 +40,38 @@
       <properties>
         <spark.major>4</spark.major>
         <spark.line>4.1</spark.line>
+        <side.of.4.1>since</side.of.4.1>
+        <side.of.4.2>before</side.of.4.2>
+        <side.of.4.3>before</side.of.4.3>
         <spark.version>4.1.4</spark.version>
         <scala.binary.version>2.13</scala.binary.version>
         <scala.version>2.13.17</scala.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.0</id>
+      <properties>
+        <spark.major>4</spark.major>
+        <spark.line>4.0</spark.line>
+        <side.of.4.1>before</side.of.4.1>
+        <side.of.4.2>before</side.of.4.2>
+        <side.of.4.3>before</side.of.4.3>
+        <spark.version>4.0.5</spark.version>
+        <scala.binary.version>2.13</scala.binary.version>
+        <scala.version>2.13.16</scala.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.2</id>
+      <properties>
+        <spark.major>4</spark.major>
+        <spark.line>4.2</spark.line>
+        <side.of.4.1>since</side.of.4.1>
+        <side.of.4.2>since</side.of.4.2>
+        <side.of.4.3>before</side.of.4.3>
+        <spark.version>4.2.1</spark.version>
+        <scala.binary.version>2.13</scala.binary.version>
+        <scala.version>2.13.18</scala.version>
       </properties>
     </profile>
     <profile>
@@ -50,6 +79,9 @@
       <properties>
         <spark.major>4</spark.major>
         <spark.line>4.3</spark.line>
+        <side.of.4.1>since</side.of.4.1>
+        <side.of.4.2>since</side.of.4.2>
+        <side.of.4.3>since</side.of.4.3>
         <spark.version>4.3.0</spark.version>
         <scala.binary.version>2.13</scala.binary.version>
         <scala.version>2.13.18</scala.version>
@@ -60,6 +92,9 @@
       <properties>
         <spark.major>3</spark.major>
         <spark.line>3.5</spark.line>
+        <side.of.4.1>before</side.of.4.1>
+        <side.of.4.2>before</side.of.4.2>
+        <side.of.4.3>before</side.of.4.3>
         <spark.version>3.5.10</spark.version>
         <scala.binary.version>2.12</scala.binary.version>
         <scala.version>2.12.18</scala.version>

@@ -1,9 +1,11 @@
-"""The build hook that puts a jar for each Spark line into the wheel.
+"""The build hook that puts the jars into the wheel.
 
-It runs scripts/build for each line. scripts/release instead names, in FIRESTEEL_PREBUILT_JARS, a folder
-of jars that hold the library of every platform.
+It runs scripts/build for the lines in FIRESTEEL_SPARK_LINES, else for that of the installed PySpark, else
+for each line. scripts/release instead names, in FIRESTEEL_PREBUILT_JARS, a folder of jars that hold the
+library of every platform.
 """
 
+import importlib.metadata
 import os
 import re
 import subprocess
@@ -19,7 +21,7 @@ class JarsHook(BuildHookInterface):  # type: ignore[misc]
         root = Path(self.root)
         prebuilt = os.environ.get("FIRESTEEL_PREBUILT_JARS")
         folder = root / (prebuilt or "dist")
-        for line in _spark_lines(root):
+        for line in _spark_lines(root) if prebuilt else _wanted_lines(root):
             if not prebuilt:
                 subprocess.run([root / "scripts/build", "--spark", line], check=True)
             jar = next(folder.glob(f"firesteel-spark{line}_*-{self.metadata.version}.jar"), None)
@@ -35,3 +37,12 @@ class JarsHook(BuildHookInterface):  # type: ignore[misc]
 def _spark_lines(root: Path) -> list[str]:
     lines: list[str] = re.findall(r'(?m)^SPARK_LINES="(.*)"$', (root / "scripts/lib/common.sh").read_text())
     return lines[0].split()
+
+
+def _wanted_lines(root: Path) -> list[str]:
+    if chosen := os.environ.get("FIRESTEEL_SPARK_LINES", "").replace(",", " ").split():
+        return chosen
+    # pip hides the environment's packages from a build, but runs it with the environment's interpreter.
+    packages = importlib.metadata.distributions(name="pyspark", path=[sysconfig.get_path("purelib")])
+    installed = {".".join(package.version.split(".")[:2]) for package in packages}
+    return [line for line in _spark_lines(root) if line in installed] or _spark_lines(root)

@@ -103,6 +103,10 @@
               <sources>
                 <source>src/main/spark-${spark.major}</source>
                 <source>src/main/spark-${spark.line}</source>
+                <!-- What several lines share, such as before-4.1 and since-4.2. Some do not exist. -->
+                <source>src/main/${side.of.4.1}-4.1</source>
+                <source>src/main/${side.of.4.2}-4.2</source>
+                <source>src/main/${side.of.4.3}-4.3</source>
               </sources>
             </configuration>
           </execution>

@@ -28,6 +28,7 @@ def jar_path() -> Path:
     line = ".".join(version.split(".")[:2])
     if line not in jars:
         raise RuntimeError(
-            f"Firesteel has no jar for PySpark {version}, only for Spark {', '.join(sorted(jars))}."
+            f"Firesteel has no jar for PySpark {version}, only for Spark {', '.join(sorted(jars))}. "
+            "If PySpark was changed after Firesteel was installed, install Firesteel again."
         )
     return jars[line]

@@ -14,7 +14,9 @@ from support.downloads import python_package
 from support.session import SHORT_LIVED_JVM
 
 # The newest of each line is the one that all other tests use.
-OLDER_RELEASES = {"3.5": ["3.5.0", "3.5.1"], "4.1": ["4.1.0"], "4.3": []}[support.spark_line()]
+OLDER_RELEASES = {"3.5": ["3.5.0", "3.5.1"], "4.0": ["4.0.0"], "4.1": ["4.1.0"], "4.2": ["4.2.0"], "4.3": []}[
+    support.spark_line()
+]
 OTHER_JARS = [
     jar
     for jar in sorted(support.ROOT.glob("dist/firesteel-spark*.jar"))

@@ -3,10 +3,11 @@
 import sys
 import sysconfig
 import zipfile
+from pathlib import Path
 
 import pytest
 
-from support import ROOT
+from support import ROOT, plugin_jar
 from support.user import QUERY
 
 pytestmark = pytest.mark.full
@@ -25,12 +26,15 @@ def install_and_try(user, package):
     # PySpark, numpy and pyarrow come from the test environment, which saves 600 MB.
     (site,) = env.glob("lib/*/site-packages")
     (site / "spark.pth").write_text(sysconfig.get_path("purelib"))
+    (metadata,) = Path(sysconfig.get_path("purelib")).glob("pyspark-*.dist-info")
+    (site / metadata.name).symlink_to(metadata)
     user.run([env / "bin/python", "-m", "pip", "install", "--quiet", package])
 
     assert "FiresteelScan parquet (300 rows)" in user.run([env / "bin/python", "-c", APP]).stdout
     assert user.run([env / "bin/firesteel", "jar"]).stdout.startswith(f"{site}/firesteel/jars/")
     assert "self-test" in user.run([env / "bin/firesteel", "doctor"]).stdout
     assert "300 rows" in user.run([env / "bin/firesteel", "inspect", "data"]).stdout
+    return [jar.name for jar in site.glob("firesteel/jars/*.jar")]
 
 
 def test_wheel(user):
@@ -47,5 +51,5 @@ def test_wheel(user):
 
 
 def test_git_url(user):
-    """It builds the last commit, in a clone that pip makes."""
-    install_and_try(user, f"git+{ROOT.as_uri()}")
+    """It builds the last commit, in a clone that pip makes, and for the installed PySpark alone."""
+    assert install_and_try(user, f"git+{ROOT.as_uri()}") == [plugin_jar().name]

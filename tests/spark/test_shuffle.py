@@ -13,7 +13,7 @@ from spark.helpers import (
     write,
 )
 from spark.plans import run
-from support import STOCK, answer, conf, run_in_child
+from support import STOCK, answer, conf, run_in_child, spark_line
 
 ROWS = 20_000
 KEYS = {
@@ -103,6 +103,9 @@ def test_blocks_take_no_more_disk_than_sparks_rows(spark, partitions):
     assert written({}, "FiresteelShuffleExchangeExec") <= written(STOCK, "ShuffleExchangeExec")
 
 
+needs_checksums = pytest.mark.skipif(spark_line() < "4.1", reason="Spark has no checksums of rows")
+
+
 def row_checksums(spark, frame):
     """What each map task of the frame's last native shuffle has told the scheduler."""
     with conf(spark, {"spark.sql.shuffle.orderIndependentChecksum.enabled": True}):
@@ -112,7 +115,7 @@ def row_checksums(spark, frame):
     return [status.checksumValue() for status in shuffles.apply(exchange.shuffleId()).mapStatuses()]
 
 
-@needs_spark_4
+@needs_checksums
 @pytest.mark.every_line
 @pytest.mark.parametrize("partitions", [3, 50])
 def test_row_checksums_tell_other_rows_from_the_same_in_another_order(spark, partitions):
@@ -126,7 +129,7 @@ def test_row_checksums_tell_other_rows_from_the_same_in_another_order(spark, par
     assert checksums("id", "if(id = 77, NULL, id)") != first
 
 
-@needs_spark_4
+@needs_checksums
 def test_row_checksums_of_a_partial_aggregate_do_not_depend_on_its_order(spark):
     def checksums(order):
         rows = spark.range(0, 400_000, 1, 2).sortWithinPartitions(f.expr(order)).where("id + rand() >= 0")

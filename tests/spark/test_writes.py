@@ -56,7 +56,7 @@ def test_every_type(spark, tmp_path, timestamps):
 
 
 @pytest.mark.every_line
-@pytest.mark.skipif(spark_line() == "3.5", reason="it lacks these types")
+@pytest.mark.skipif(spark_line() < "4.1", reason="it lacks these types")
 def test_newer_types(spark, tmp_path):
     columns = ["parse_json(string(id)) v", "string(id) COLLATE UTF8_LCASE c", "TIME '01:02:03.5' t"]
     if spark_line() == "4.3":

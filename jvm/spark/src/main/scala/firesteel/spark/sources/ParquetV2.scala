@@ -3,6 +3,7 @@ package firesteel.spark.sources
 import scala.collection.mutable
 
 import firesteel.spark.common.Obstacles.when
+import firesteel.spark.common.SparkLine
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeReference, Expression}
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.{FilePartition, HadoopFsRelation}
@@ -15,7 +16,7 @@ private[spark] object ParquetV2 {
   def obstacle(node: BatchScanExec, scan: ParquetScan): Option[String] =
     when(scan.pushedAggregate.isDefined, "Spark answers its aggregate from the files' footers")
       .orElse(when(node.runtimeFilters.nonEmpty, "it has runtime filters"))
-      .orElse(when(ScanOfLine.extractsVariants(scan), "it extracts fields of a VARIANT"))
+      .orElse(when(SparkLine.extractsVariants(scan), "it extracts fields of a VARIANT"))
 
   /** It has all partition columns, of which `node` may have only some. */
   def asV1(node: BatchScanExec, scan: ParquetScan): FileSourceScanExec = {

@@ -3,14 +3,12 @@ package firesteel.spark.common
 import firesteel.plan.TypeKind
 import org.apache.spark.SparkException
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{EvalMode, Expression, SpecializedGetters, TimeAdd}
-import org.apache.spark.sql.catalyst.expressions.aggregate.Sum
-import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec
+import org.apache.spark.sql.catalyst.expressions.SpecializedGetters
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.DataType
 
 /** What is particular to Spark 3.5. */
-private[spark] object SparkLine {
+private[spark] object SparkLine extends ChangedInSpark41 {
 
   /** The default resource profile is made before plugins start. */
   val pluginCanRaiseOverhead = false
@@ -22,14 +20,5 @@ private[spark] object SparkLine {
   def partsOfVariant(from: SpecializedGetters, at: Int): InternalRow =
     throw new IllegalStateException("Spark 3.5 has no VARIANT")
 
-  def nullStructIfAllFieldsMissing(conf: SQLConf): Boolean = true
-
-  def evalModeOfSum(sum: Sum): EvalMode.Value = sum.evalMode
-
-  def addInterval(timestamp: Expression, interval: Expression, zone: Option[String]): Expression =
-    TimeAdd(timestamp, interval, zone)
-
   def errorClass(error: SparkException): String = error.getErrorClass
-
-  def maxBroadcastBytes(conf: SQLConf): Long = BroadcastExchangeExec.MAX_BROADCAST_TABLE_BYTES
 }

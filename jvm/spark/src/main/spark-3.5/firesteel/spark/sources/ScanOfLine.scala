@@ -3,7 +3,6 @@ package firesteel.spark.sources
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
 import org.apache.spark.sql.execution.{DataSourceScanExec, FileSourceScanExec}
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation
-import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetScan
 import org.apache.spark.sql.firesteel.FileScanErrors
 import org.apache.spark.sql.types.StructType
 
@@ -19,8 +18,6 @@ private[sources] object ScanOfLine {
       dataFilters: Seq[Expression]
   ): FileSourceScanExec =
     FileSourceScanExec(relation, output, required, partitionFilters, None, None, dataFilters, None)
-
-  def extractsVariants(scan: ParquetScan): Boolean = false
 
   def readError(failure: ReadFailure, path: String, input: FileInput): Throwable = {
     // With either setting, Spark opens a file only as it asks for the first rows.

@@ -7,7 +7,6 @@ import org.apache.spark.sql.connector.read.streaming.SparkDataStream
 import org.apache.spark.sql.execution.{DataSourceScanExec, FileSourceScanExec}
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation
 import org.apache.spark.sql.execution.datasources.v2.FileDataSourceV2
-import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetScan
 import org.apache.spark.sql.types.StructType
 
 /** Streaming progress counts a source's rows at the scan that names it. */
@@ -36,8 +35,6 @@ private[sources] object ScanOfLine {
       dataFilters,
       None
     )
-
-  def extractsVariants(scan: ParquetScan): Boolean = scan.pushedVariantExtractions.nonEmpty
 
   def readError(failure: ReadFailure, path: String, input: FileInput): Throwable =
     try FileDataSourceV2.attachFilePath(path, failure.cause)

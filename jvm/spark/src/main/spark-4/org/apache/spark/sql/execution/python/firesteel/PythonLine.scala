@@ -1,17 +1,14 @@
 package org.apache.spark.sql.execution.python.firesteel
 
-import java.io.{ByteArrayOutputStream, DataOutputStream}
-import java.nio.channels.Channels
+import java.io.DataOutputStream
 
 import firesteel.spark.common.NativeTypes
 import org.apache.arrow.vector.VectorSchemaRoot
-import org.apache.arrow.vector.ipc.{ArrowStreamWriter, WriteChannel}
-import org.apache.arrow.vector.ipc.message.{IpcOption, MessageSerializer}
-import org.apache.spark.{JobArtifactSet, SparkEnv, TaskContext}
-import org.apache.spark.api.python.{PythonEvalType, PythonWorker}
+import org.apache.arrow.vector.ipc.ArrowStreamWriter
+import org.apache.spark.{JobArtifactSet, TaskContext}
+import org.apache.spark.api.python.{BasePythonRunner, PythonEvalType}
 import org.apache.spark.api.python.PythonEvalType.{SQL_MAP_ARROW_ITER_UDF, SQL_MAP_PANDAS_ITER_UDF}
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.errors.QueryExecutionErrors
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.python._
 import org.apache.spark.sql.internal.SQLConf
@@ -21,6 +18,7 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 /** How Spark 4 calls Python. The task's thread asks for input whenever the worker has room. */
 private[firesteel] object PythonLine {
   type Run = (MessagePump, TaskContext) => Iterator[ColumnarBatch]
+  type Runner = BasePythonRunner[Iterator[InternalRow], ColumnarBatch]
 
   val Operators: Seq[Class[_]] = Seq(
     classOf[MapInArrowExec],
@@ -29,8 +27,7 @@ private[firesteel] object PythonLine {
     classOf[FlatMapGroupsInPandasExec]
   )
 
-  /** A large group comes in several messages. */
-  val CutsGroups = true
+  val CutsGroups: Boolean = PythonProtocol.CutsGroups
 
   def groupsRule(node: SparkPlan): PythonRule = {
     val groups = node.asInstanceOf[FlatMapGroupsInBatchExec]
@@ -60,17 +57,17 @@ private[firesteel] object PythonLine {
         val returned = Seq.tabulate(result.numCols)(result.column(_).dataType)
         if (DataType.equalsIgnoreCompatibleCollation(declared, returned)) result
         else
-          throw QueryExecutionErrors.arrowDataTypeMismatchError("pandas_udf()", declared, returned)
+          throw PythonProtocol.mismatch("pandas_udf()", declared, returned)
       }
   }
 
   def groupsRunner(call: PythonCall, node: SparkPlan): Run = {
     val worker = workerOf(node)
-    (input, task) => start(new GroupsRunner(call, input, worker), task)
+    (input, task) => start(PythonProtocol.groupsRunner(call, input, worker), task)
   }
 
   def mapRunner(call: PythonCall, node: SparkPlan): Run = {
-    val (worker, checksSchema) = (workerOf(node), node.conf.pysparkArrowValidateSchema)
+    val (worker, checksSchema) = (workerOf(node), PythonProtocol.checksMappedSchema(node.conf))
     (input, task) => {
       val results = start(new MapRunner(call, input, worker), task)
       if (checksSchema) results.map(checked(_, call)) else results
@@ -79,11 +76,11 @@ private[firesteel] object PythonLine {
 
   private def workerOf(node: SparkPlan) = WorkerSettings(
     JobArtifactSet.getCurrentJobArtifactState.map(_.uuid),
-    Some(node.session.sessionUUID).filter(_ => node.conf.pythonWorkerLoggingEnabled),
+    PythonProtocol.logsTo(node),
     node.conf.pythonUDFProfiler
   )
 
-  private def start(runner: RowInputArrowPythonRunner, task: TaskContext) =
+  private def start(runner: Runner, task: TaskContext) =
     runner.compute(Iterator.empty, task.partitionId(), task)
 
   private def checked(result: ColumnarBatch, call: PythonCall): ColumnarBatch = {
@@ -91,11 +88,11 @@ private[firesteel] object PythonLine {
     if (DataType.equalsIgnoreCompatibleNullability(returned, declared)) result
     else {
       val operation = PythonEvalType.toString(call.evalType)
-      throw QueryExecutionErrors.arrowDataTypeMismatchError(operation, Seq(declared), Seq(returned))
+      throw PythonProtocol.mismatch(operation, Seq(declared), Seq(returned))
     }
   }
 
-  private final class MapRunner(call: PythonCall, input: MessagePump, settings: WorkerSettings)
+  final class MapRunner(call: PythonCall, input: MessagePump, settings: WorkerSettings)
       extends ArrowRunnerOfLine(call, settings) {
 
     // Given no rows, Spark's version ends the stream.
@@ -118,49 +115,6 @@ private[firesteel] object PythonLine {
         noRows: Iterator[Iterator[InternalRow]]
     ): Boolean =
       input.sendNext(worker) || super.writeNextBatchToArrowStream(root, writer, worker, noRows)
-  }
-
-  /** Each group is a whole Arrow stream, after a 1. A 0 follows the last. */
-  private final class GroupsRunner(call: PythonCall, input: MessagePump, settings: WorkerSettings)
-      extends ArrowRunnerOfLine(call, settings) {
-    private var hasGroup = false
-
-    private lazy val schemaMessage = {
-      val bytes = new ByteArrayOutputStream
-      MessageSerializer.serialize(new WriteChannel(Channels.newChannel(bytes)), root.getSchema)
-      bytes.toByteArray
-    }
-
-    override protected def newWriter(
-        env: SparkEnv,
-        worker: PythonWorker,
-        noRows: Iterator[Iterator[InternalRow]],
-        partition: Int,
-        task: TaskContext
-    ): Writer = new Writer(env, worker, noRows, partition, task) {
-      override protected def writeCommand(out: DataOutputStream): Unit = writeFunctions(out)
-
-      override def writeNextInputToStream(out: DataOutputStream): Boolean =
-        input.sendNext(out, startGroup(out)) || {
-          endGroup(out)
-          out.writeInt(0)
-          false
-        }
-    }
-
-    private def startGroup(out: DataOutputStream): Unit = {
-      endGroup(out)
-      out.writeInt(1)
-      out.write(schemaMessage)
-      hasGroup = true
-    }
-
-    private def endGroup(out: DataOutputStream): Unit = if (hasGroup) {
-      ArrowStreamWriter.writeEndOfStream(
-        new WriteChannel(Channels.newChannel(out)),
-        IpcOption.DEFAULT
-      )
-    }
   }
 }
 

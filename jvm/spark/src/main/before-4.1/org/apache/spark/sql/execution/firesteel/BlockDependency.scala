@@ -4,7 +4,7 @@ import org.apache.spark.ShuffleDependency
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.internal.SQLConf
 
-/** Spark 3.5 has no checksums of rows. */
+/** Before 4.1, Spark has no checksums of rows. */
 private class BlockDependency(shuffle: BlockShuffle, conf: SQLConf)
     extends ShuffleDependency[Int, InternalRow, InternalRow](
       shuffle.records,
