@@ -26,7 +26,7 @@ LAYERS = [
     ],
     ["firesteel.spark.sources.iceberg"],
     ["firesteel.spark.planner"],
-    ["firesteel.spark.planner.runtimefilter"],
+    ["firesteel.spark.planner.runtimefilter", "firesteel.spark.report.compare"],
     ["firesteel.spark.report", "firesteel.spark.python"],
     ["firesteel.spark.plugin"],
     ["firesteel"],

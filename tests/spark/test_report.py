@@ -57,7 +57,9 @@ def test_when_switched_off(spark, path):
     with conf(spark, {"spark.firesteel.enabled": False}):
         report = firesteel.report(spark.read.parquet(path))
     assert {it.reason for it in report.operators} == {"spark.firesteel.enabled is false"}
-    assert str(report).startswith("0 of 2 operators ran natively\nColumnarToRow (100 rows): spark.")
+    assert [(it.name, it.advice) for it in report.obstacles] == [("every operator", "Set it to true.")]
+    assert str(report).startswith("0% of ")
+    assert "\nColumnarToRow (100 rows): spark." in str(report)
 
 
 def test_it_takes_repeated_names_and_leaves_the_session_as_it_was(spark, path):
@@ -74,7 +76,7 @@ def test_it_takes_repeated_names_and_leaves_the_session_as_it_was(spark, path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("", "takes one string"),
+        ("'SELECT 1', 'times'", "takes one string"),
         ("1", "takes one string"),
         ("CAST(NULL AS STRING)", "takes one string"),
         ("'SELEC 1'", "PARSE_SYNTAX_ERROR"),
@@ -85,3 +87,17 @@ def test_bad_calls(spark, arguments, message):
     with pytest.raises(PySparkException, match=message):
         spark.sql(f"SELECT * FROM firesteel_report({arguments})").collect()
     assert not spark.catalog.tableExists("reported")
+
+
+def test_conversions_are_not_native(spark):
+    frame = spark.createDataFrame([(1,), (2,)], "k int").groupBy("k").count()
+    assert reasons(frame)["FiresteelFromRows"] == "it converts Spark's rows"
+
+
+@pytest.mark.parametrize("call", [firesteel.report, firesteel.compare])
+def test_other_arguments_are_refused_by_their_type(spark, call):
+    for wrong, name in [("SELECT 1", "str"), (spark.range(1).groupBy("id"), "GroupedData")]:
+        with pytest.raises(TypeError, match=f"takes a Spark DataFrame.* not a {name}"):
+            call(wrong)
+    with pytest.raises(ValueError, match="A stream has no end"):
+        call(spark.readStream.format("rate").load())

@@ -1,6 +1,7 @@
-"""What Spark's web UI is given to show, through its REST API."""
+"""What Spark's web UI is given to show."""
 
 import json
+import re
 
 import pytest
 
@@ -40,3 +41,27 @@ def test_nodes_and_stages_have_their_metrics(noise):
         "peakExecutionMemory",
     ):
         assert sum(stage[name] for stage in stages) > 0, name
+
+
+TAB = """
+import urllib.request
+log4j = spark._jvm.org.apache.logging.log4j
+log4j.core.config.Configurator.setLevel("firesteel", log4j.Level.INFO)
+markup = "<img src=x onerror=alert(1)>"
+spark.sparkContext.setJobDescription(markup)
+spark.udf.register(markup, lambda value: value, "long")
+spark.read.parquet("{path}").limit(10).selectExpr(f"`{{markup}}`(id)", "soundex(string(id))").collect()
+spark._jsc.sc().listenerBus().waitUntilEmpty()
+direct = urllib.request.build_opener(urllib.request.ProxyHandler({{}}))
+print(direct.open(f"{{spark.sparkContext.uiWebUrl}}/firesteel/").read().decode())
+"""
+
+
+def test_firesteels_tab_shows_names_as_text_and_the_log_has_a_summary(noise):
+    result = run_in_child(TAB.format(path=noise), {"spark.ui.enabled": "true", "spark.ui.port": "0"})
+    assert "in tasks was native" in result.stdout
+    assert "<img src=x" not in result.stdout
+    for table in ("firesteel-costs", "firesteel-queries"):
+        rows = result.stdout.partition(f'id="{table}"')[2].partition("</table>")[0]
+        assert "&lt;img src=x onerror=alert(1)&gt;" in rows
+    assert re.search(r"Firesteel: \d+% of .* in tasks was native\.\n +\d+% ", result.stderr)

@@ -10,6 +10,7 @@ import org.apache.spark.sql.types.{NullType, StructField}
 /** Encodes the expressions of one fragment, and keeps Spark's own for what Spark evaluates. */
 final class ExprEncoder {
   private val hosted = mutable.ArrayBuffer.empty[HostExpressions]
+  private val causes = mutable.ArrayBuffer.empty[Seq[Cause]]
 
   /** Equal expressions get one id, so that native code can tell that they are equal. */
   private val hostIds = mutable.HashMap.empty[HostExpressions, Int]
@@ -33,7 +34,8 @@ final class ExprEncoder {
   }
 
   /** The id under which the host evaluates `expression` on values given for all its children. */
-  def register(expression: Expression): Int = idOf(onChildren(expression, keep = _ => false))
+  def register(expression: Expression, cause: Cause): Int =
+    idOf(onChildren(expression, keep = _ => false), Seq(cause))
 
   /** An id of their own for `results`, and the columns that the host must be given for them. */
   def register(
@@ -42,12 +44,14 @@ final class ExprEncoder {
       sharesSubexpressions: Boolean
   ): (Int, Seq[Expression]) = {
     val (bound, arguments) = onColumns(results, input, sharesSubexpressions, _ => None)
-    hosted += bound
-    (hosted.length - 1, arguments)
+    (add(bound, Cause.within(results)), arguments)
   }
 
   /** By id. */
   def hostExpressions: Vector[HostExpressions] = hosted.toVector
+
+  /** Why Spark evaluates each of those. */
+  def hostCauses: Vector[Seq[Cause]] = causes.toVector
 
   private def encode(expression: Expression, input: Columns, levels: Int): Expr = {
     def all(arguments: Seq[Expression]) = arguments.map(encode(_, input, levels - 1))
@@ -58,7 +62,7 @@ final class ExprEncoder {
         call(node, function, all(arguments))
       case Part.Kernel(node, _, Native(function, options)) =>
         // Some expressions insist on a constant argument.
-        val id = idOf(onChildren(node, keep = _.isInstanceOf[Literal]))
+        val id = idOf(onChildren(node, keep = _.isInstanceOf[Literal]), Cause.ofRows(node))
         call(node, function, all(Helper.arguments(node) ++ options.literals), options.mode, id)
       case Part.Kernel(node, _, WithLambdas(function, lambdas)) =>
         withLambdas(node, function, lambdas, input, levels)
@@ -67,7 +71,12 @@ final class ExprEncoder {
           if ((part eq node) || levels <= 2) None else input.sharedForm(part)
         val (bound, arguments) =
           onColumns(Seq(node), input, sharesSubexpressions = false, computedAhead)
-        call(node, ExprEncoder.InSpark.name, all(arguments), hostId = idOf(bound))
+        call(
+          node,
+          ExprEncoder.InSpark.name,
+          all(arguments),
+          hostId = idOf(bound, Cause.within(bound.results))
+        )
     }
   }
 
@@ -97,7 +106,9 @@ final class ExprEncoder {
       encode(higherOrder.bind(lambda.body)(columns), scope, levels - 1)
     }
     // Spark would have to be given a lazy column's value, even if no element needs it.
-    val id = if (marks.isEmpty) idOf(higherOrder.inSpark(columns)) else ExprEncoder.NoHostId
+    val id =
+      if (marks.isEmpty) idOf(higherOrder.inSpark(columns), Cause.ofRows(node))
+      else ExprEncoder.NoHostId
     call(node, function, arguments, hostId = id, lambdas = bodies)
   }
 
@@ -130,8 +141,14 @@ final class ExprEncoder {
     typed(node).setCall(arguments.foldLeft(builder)(_.addArguments(_))).build
   }
 
-  private def idOf(bound: HostExpressions): Int =
-    hostIds.getOrElseUpdate(bound, (hosted += bound).length - 1)
+  private def idOf(bound: HostExpressions, why: => Seq[Cause]): Int =
+    hostIds.getOrElseUpdate(bound, add(bound, why))
+
+  private def add(bound: HostExpressions, why: Seq[Cause]): Int = {
+    hosted += bound
+    causes += why
+    hosted.length - 1
+  }
 
   private def onChildren(node: Expression, keep: Expression => Boolean): HostExpressions = {
     // A helper comes first.

@@ -3,7 +3,7 @@ package firesteel.spark.expr
 import scala.annotation.tailrec
 
 import firesteel.spark.common.{NativeLiterals, NativeTypes, Settings}
-import firesteel.spark.common.Obstacles.{firstOf, when}
+import firesteel.spark.common.Obstacles.{allOf, firstOf, when}
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, ScalarSubquery => _, _}
 import org.apache.spark.sql.execution.ScalarSubquery
 import org.apache.spark.sql.internal.SQLConf
@@ -43,7 +43,7 @@ object Expressions {
   /** Why an operator that computes `expression` must stay with Spark, if it must. */
   def obstacle(expression: Expression, conf: SQLConf): Option[String] =
     NativeTypes.obstacle(expression.dataType).map(reason => s"a value $reason").orElse {
-      firstOf(parts(expression)) {
+      allOf(parts(expression)) {
         case Part.Kernel(_, entry, _) =>
           val switch = Settings.expression(entry.name)
           when(!switch.in(conf), s"${switch.key} is false")
@@ -101,7 +101,7 @@ object Expressions {
     firstOf(candidates)(entry => entry.translate(node).map(Part.Kernel(node, entry, _))).toRight {
       candidates match {
         case Seq(only) if only.limits.nonEmpty => s"${only.name} is supported only ${only.limits}"
-        case _ => s"the expression ${node.prettyName} is not supported"
+        case _ => s"the expression ${SqlName.of(node)} is not supported"
       }
     }
   }

@@ -2,7 +2,7 @@ package firesteel.spark.operators
 
 import firesteel.plan.{AggregateCall, EvalMode => Mode, Expr}
 import firesteel.spark.common.NativeTypes
-import firesteel.spark.expr.{Aggregates, FinalValue, FrequencyCheck}
+import firesteel.spark.expr.{Aggregates, Cause, FinalValue, FrequencyCheck}
 import firesteel.spark.runtime.FragmentBuilder
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
@@ -68,7 +68,10 @@ object AggregateCalls {
     call.input.element.foreach { element =>
       builder.setElement(NativeTypes.toField(StructField("", element), withIds = false))
     }
-    error(function).foreach(raise => builder.setErrorHostId(fragment.encoder.register(raise)))
+    error(function).foreach { raise =>
+      val cause = Cause(function.prettyName, Cause.UnusualRows)
+      builder.setErrorHostId(fragment.encoder.register(raise, cause))
+    }
     call.input.describe(builder)
   }
 

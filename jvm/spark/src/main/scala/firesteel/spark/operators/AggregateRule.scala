@@ -1,7 +1,7 @@
 package firesteel.spark.operators
 
-import firesteel.spark.common.Obstacles.firstOf
-import firesteel.spark.expr.{Aggregates, Effects, Expressions, Failures, Subexpressions}
+import firesteel.spark.common.Obstacles.{all, allOf}
+import firesteel.spark.expr.{Aggregates, Effects, Expressions, Failures, SqlName, Subexpressions}
 import firesteel.spark.runtime.rules.{Consumption, Conversion, Demand, OperatorKind, OperatorRule}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
@@ -17,12 +17,14 @@ final class AggregateRule(aggregate: BaseAggregateExec) extends OperatorRule(agg
   private def isInterpreted = FiresteelAggregateExec.isInterpreted(aggregate)
 
   override def obstacle(conf: SQLConf, demand: Demand): Option[String] =
-    groupingObstacle(conf)
-      .orElse(repeatedObstacle(aggregate.groupingExpressions))
-      .orElse(firstOf(aggregate.aggregateExpressions)(callObstacle(_, conf)))
-      .orElse(repeatedObstacle(if (updatesOnce(conf)) Nil else aggregate.aggregateExpressions))
-      .orElse(valueObstacle(aggregate.resultExpressions, conf))
-      .orElse(effectObstacle(aggregate.resultExpressions, demand))
+    all(
+      groupingObstacle(conf),
+      repeatedObstacle(aggregate.groupingExpressions),
+      allOf(aggregate.aggregateExpressions)(callObstacle(_, conf))
+        .orElse(repeatedObstacle(if (updatesOnce(conf)) Nil else aggregate.aggregateExpressions)),
+      valueObstacle(aggregate.resultExpressions, conf),
+      effectObstacle(aggregate.resultExpressions, demand)
+    )
 
   override def convert(conversion: Conversion): SparkPlan = FiresteelAggregateExec(
     aggregate.requiredChildDistributionExpressions,
@@ -119,7 +121,7 @@ final class AggregateRule(aggregate: BaseAggregateExec) extends OperatorRule(agg
     Aggregates.translate(function) match {
       case None =>
         val types = function.children.map(_.dataType.catalogString).mkString(", ")
-        Some(s"the aggregate function ${function.prettyName}($types) is not supported")
+        Some(s"the aggregate function ${SqlName.of(function)}($types) is not supported")
       case Some(_) if hasGroupingKeys && function.isInstanceOf[BloomFilterAggregate] =>
         Some("it makes a Bloom filter for each group")
       case Some(_) if updates && !skippedArguments(function).forall(Failures.isHarmless) =>
@@ -127,7 +129,7 @@ final class AggregateRule(aggregate: BaseAggregateExec) extends OperatorRule(agg
       case Some(_) =>
         val inputs = AggregateCalls.inputs(call)
         val result = if (isFinal) Seq(AggregateCalls.finalValue(function)) else Nil
-        firstOf(function.aggBufferAttributes ++ inputs ++ result)(Expressions.obstacle(_, conf))
+        allOf(function.aggBufferAttributes ++ inputs ++ result)(Expressions.obstacle(_, conf))
     }
   }
 }

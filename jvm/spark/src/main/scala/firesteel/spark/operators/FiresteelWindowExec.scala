@@ -1,7 +1,7 @@
 package firesteel.spark.operators
 
 import firesteel.plan.Operator
-import firesteel.spark.common.Obstacles.{firstOf, when}
+import firesteel.spark.common.Obstacles.{all, allOf, when}
 import firesteel.spark.expr.Failures
 import firesteel.spark.runtime.{FragmentBuilder, FragmentMetrics, NativeExec, Projections}
 import firesteel.spark.runtime.rules.{Conversion, Demand, OperatorKind, OperatorRule}
@@ -16,11 +16,13 @@ import org.apache.spark.sql.internal.SQLConf
 final class WindowRule(window: WindowExec) extends OperatorRule(window) {
   override def obstacle(conf: SQLConf, demand: Demand): Option[String] = {
     val (calls, columns) = FiresteelWindowExec.callsAndColumns(window.windowExpression)
-    keyObstacle(window.partitionSpec ++ window.orderSpec.map(_.child), conf)
-      .orElse(repeatedObstacle(window.expressions))
-      .orElse(skippedObstacle(window.orderSpec))
-      .orElse(firstOf(calls.map(_._1))(callObstacle(_, conf)))
-      .orElse(valueObstacle(columns, conf))
+    all(
+      keyObstacle(window.partitionSpec ++ window.orderSpec.map(_.child), conf),
+      repeatedObstacle(window.expressions),
+      skippedObstacle(window.orderSpec),
+      allOf(calls.map(_._1))(callObstacle(_, conf)),
+      valueObstacle(columns, conf)
+    )
   }
 
   override def convert(conversion: Conversion): SparkPlan = FiresteelWindowExec(

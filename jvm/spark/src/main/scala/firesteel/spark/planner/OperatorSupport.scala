@@ -1,7 +1,7 @@
 package firesteel.spark.planner
 
 import firesteel.spark.common.NativeTypes
-import firesteel.spark.common.Obstacles.{firstOf, when}
+import firesteel.spark.common.Obstacles.{allOf, firstOf, when}
 import firesteel.spark.exchange.BroadcastRule
 import firesteel.spark.expr.{Effects, Expressions}
 import firesteel.spark.operators.GeneratedCode
@@ -20,7 +20,7 @@ private final class OperatorSupport(conf: SQLConf) {
     )
       .orElse(when(!rule.runsInStreams && node.isInStream, "it is part of a stream"))
       .orElse(OperatorKinds.of(node.plan).flatMap(kind => switchedOff(kind.name)))
-      .orElse(firstOf(node.plan +: node.plan.children)(it => firstOf(it.output)(column)))
+      .orElse(allOf(node.plan +: node.plan.children)(it => allOf(it.output)(column)))
       .orElse(rule.obstacle(conf, demand))
       .orElse(rule.broadcastChild.flatMap(_ => switchedOff(BroadcastRule.Kind.name)))
       .orElse(order(node, rule, demand))

@@ -4,6 +4,7 @@ import java.util.{Collections, Map => JavaMap}
 
 import firesteel.spark.cache.CacheSerializer
 import firesteel.spark.common.Settings
+import firesteel.spark.report.Ledger
 import firesteel.spark.runtime.LoadFailure
 import firesteel.spark.runtime.memory.BudgetSize
 import org.apache.spark.{SparkConf, SparkContext}
@@ -11,7 +12,7 @@ import org.apache.spark.api.plugin.{DriverPlugin, PluginContext}
 import org.apache.spark.sql.firesteel.SparkInternals
 import org.slf4j.LoggerFactory
 
-/** Installs the planner rules, and answers executors as they start. */
+/** Installs the planner rules and the report, and answers executors as they start. */
 final class DriverSide extends DriverPlugin {
   private val log = LoggerFactory.getLogger(getClass)
   @volatile private var required = false
@@ -30,6 +31,10 @@ final class DriverSide extends DriverPlugin {
     catch { case invalid: IllegalArgumentException if !required => loadFailed(invalid.getMessage) }
     Collections.emptyMap()
   }
+
+  // Spark calls this once its web UI is up.
+  override def registerMetrics(applicationId: String, context: PluginContext): Unit =
+    application.foreach { case (spark, _) => Ledger.start(spark) }
 
   override def receive(message: Any): AnyRef = message match {
     case Array(Messages.ProfileOverhead, executor: String) =>

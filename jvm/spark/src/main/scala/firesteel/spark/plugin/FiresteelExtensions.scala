@@ -18,7 +18,7 @@ import firesteel.spark.planner.runtimefilter.{
   RuntimeFilters
 }
 import firesteel.spark.python.{AsArrowStream, FinishPythonPlans}
-import firesteel.spark.report.ReportFunction
+import firesteel.spark.report.{CompareFunction, ReportFunction, TableFunction}
 import firesteel.spark.runtime.LoadFailure
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.rules.Rule
@@ -30,7 +30,8 @@ import org.apache.spark.sql.internal.SQLConf
 final class FiresteelExtensions extends (SparkSessionExtensions => Unit) {
   override def apply(extensions: SparkSessionExtensions): Unit = {
     VectorFunction.registerMissing(extensions)
-    ReportFunction.register(extensions)
+    Seq(ReportFunction, CompareFunction).foreach(_.register(extensions))
+    extensions.injectPlannerStrategy(_ => TableFunction)
     extensions.injectPlanNormalizationRule(_ => CountEveryUse)
     extensions.injectPreCBORule(_ => RequestedOrder.BeforeSortsAreRemoved)
     extensions.injectPlannerStrategy(_ => RequestedOrder)

@@ -6,6 +6,10 @@ import firesteel.spark.planner.OperatorKinds
 
 /** The tables in the docs that are made from the code, as Markdown. */
 object Reference {
+
+  /** A comma within brackets belongs to a spelling. */
+  private val Spellings = ", (?![^(]*\\))"
+
   def settings: String = table("Setting", "Default", "A session can change it", "Meaning") {
     val all = Settings.Fixed :+ Settings.operator("<name>") :+ Settings.expression("<name>")
     all.map { it =>
@@ -27,7 +31,7 @@ object Reference {
   private def section(family: Family): String =
     s"### ${family.title}\n\n" + table("SQL", "Name", "Only") {
       family.entries.map { entry =>
-        val spellings = entry.sql.split(", ").filter(_.nonEmpty).map(code)
+        val spellings = entry.sql.split(Spellings).filter(_.nonEmpty).map(code)
         val sql = if (spellings.isEmpty) "made by Spark's planner" else spellings.mkString(", ")
         Seq(sql, code(entry.name), entry.limits)
       }.distinct

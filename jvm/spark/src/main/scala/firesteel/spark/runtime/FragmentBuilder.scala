@@ -146,6 +146,7 @@ final class FragmentBuilder private[runtime] (spark: SparkContext) {
       partitionCount,
       encoder.hostExpressions,
       FragmentMetrics.of(nodes.toList, owners.toList, outputs.toSet),
+      FragmentTimes.of(spark, encoder.hostCauses),
       origin
     )
 

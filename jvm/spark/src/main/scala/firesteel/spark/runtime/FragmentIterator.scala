@@ -16,13 +16,14 @@ private final class FragmentIterator(
     plan: Array[Byte],
     host: TaskHost,
     outputTypes: Array[DataType],
-    metrics: FragmentMetrics
+    metrics: FragmentMetrics,
+    times: FragmentTimes
 ) extends Iterator[ColumnarBatch]
     with AutoCloseable {
 
   private val vectors = outputTypes.map(kind => new NativeVector(NativeTypes.withoutUdts(kind)))
   private val view = new ColumnarBatch(vectors.toArray[ColumnVector])
-  private val fragment = NativeFragment.open(plan, host)
+  private val fragment = host.times.ofLibrary(NativeFragment.open(plan, host))
 
   private var batch: Option[Batch] = None
   private var batchIsNew = false
@@ -63,7 +64,7 @@ private final class FragmentIterator(
     host.checkCancelled()
     host.noteProgress()
     batch =
-      try Option(fragment.next())
+      try Option(host.times.ofLibrary(fragment.next()))
       catch { case failure: FiresteelException => throw host.explain(failure) }
     batch match {
       case Some(columns) => show(columns)
@@ -82,6 +83,7 @@ private final class FragmentIterator(
     try {
       fragment.close()
       metrics.record(host.task, fragment.metrics(), fragment.operatorMetrics(), host.deferredRows)
+      times.record(host.times)
     } finally host.close()
   }
 }

@@ -33,6 +33,7 @@ private final class FragmentRDD(
     partitionCount: Option[Int],
     expressions: Vector[HostExpressions],
     metrics: FragmentMetrics,
+    times: FragmentTimes,
     @transient val origin: Option[NativeExec]
 ) extends RDD[ColumnarBatch](spark, FragmentRDD.dependenciesOn(inputs)) {
 
@@ -75,7 +76,7 @@ private final class FragmentRDD(
         .setMemory(memory.limits)
     val plan = Array.concat(fragment, ofTask.build.toByteArray)
     val batches =
-      try new FragmentIterator(plan, host, outputTypes, metrics)
+      try new FragmentIterator(plan, host, outputTypes, metrics, times)
       catch {
         case failure: Throwable =>
           host.close()

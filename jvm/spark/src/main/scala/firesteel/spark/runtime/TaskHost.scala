@@ -29,6 +29,8 @@ private final class TaskHost(
   private var lines: Records = _
   private val evaluators = mutable.LongMap.empty[HostEvaluator]
 
+  val times = new TaskTimes(expressions.length)
+
   /** Makes native code that is running on another thread return soon. */
   def cancel(): Unit = cancelled = true
 
@@ -82,7 +84,9 @@ private final class TaskHost(
     checkCancelled()
     noteProgress()
     // The protobuf reserves a negative slot for the lines of the open split.
-    if (slot < 0) splits.blamingFile(lines.fill(target)) else inputs(slot).fill(target)
+    times.ofInput(
+      if (slot < 0) splits.blamingFile(lines.fill(target)) else inputs(slot).fill(target)
+    )
   }
 
   override def spillFolder(): String = {
@@ -93,12 +97,12 @@ private final class TaskHost(
   override def startEvaluation(id: Int, arguments: Batch): Unit = {
     deferred += arguments.rowCount
     def first = new HostEvaluator(expressions(id), partition, () => checkCancelled())
-    evaluators.getOrElseUpdate(id.toLong, first).start(arguments)
+    times.ofExpression(id)(evaluators.getOrElseUpdate(id.toLong, first).start(arguments))
   }
 
   override def nextResults(id: Int, target: ByteBuffer): Int = {
     noteProgress()
-    evaluators(id.toLong).fill(target)
+    times.ofExpression(id)(evaluators(id.toLong).fill(target))
   }
 
   override def rebaseDays(days: Array[Int]): Unit = splits.blamingFile {

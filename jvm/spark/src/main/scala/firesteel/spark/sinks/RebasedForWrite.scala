@@ -1,7 +1,7 @@
 package firesteel.spark.sinks
 
 import firesteel.plan.WriteRebase
-import firesteel.spark.expr.ExprEncoder
+import firesteel.spark.expr.{Cause, ExprEncoder}
 import org.apache.spark.sql.catalyst.expressions.{BoundReference, Expression, UnaryExpression}
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
 import org.apache.spark.sql.catalyst.util.RebaseDateTime
@@ -60,7 +60,12 @@ private object RebasedForWrite {
         if (isDate) RebaseDateTime.lastSwitchGregorianDay.toLong
         else RebaseDateTime.lastSwitchGregorianTs
       WriteRebase.newBuilder
-        .setHostId(encoder.register(RebasedForWrite(value, name, format, isDate)))
+        .setHostId(
+          encoder.register(
+            RebasedForWrite(value, name, format, isDate),
+            Cause("write", "Spark rebases ancient dates and times")
+          )
+        )
         .setFirstModern(firstModern)
         .build
     }

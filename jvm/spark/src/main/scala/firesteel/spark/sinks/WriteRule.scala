@@ -3,7 +3,7 @@ package firesteel.spark.sinks
 import scala.util.Try
 
 import firesteel.spark.common.NativeTypes
-import firesteel.spark.common.Obstacles.{firstOf, when}
+import firesteel.spark.common.Obstacles.{allOf, when}
 import firesteel.spark.runtime.rules.{Conversion, Demand, OperatorKind, OperatorRule}
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.datasources.WriteFilesExec
@@ -25,7 +25,7 @@ private[spark] final class WriteRule(write: WriteFilesExec) extends OperatorRule
           s"${SQLConf.MAX_CONCURRENT_OUTPUT_FILE_WRITERS.key} is set"
         )
       }
-      .orElse(firstOf(write.child.output) { column =>
+      .orElse(allOf(write.child.output) { column =>
         typeObstacle(column.dataType, conf).map(fact => s"column ${column.name} $fact")
       })
       .orElse(settingsObstacle(conf))

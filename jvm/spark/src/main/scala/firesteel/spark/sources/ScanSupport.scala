@@ -3,7 +3,7 @@ package firesteel.spark.sources
 import scala.util.Try
 
 import firesteel.spark.common.{NativeLiterals, NativeTypes, SparkLine}
-import firesteel.spark.common.Obstacles.{firstOf, when}
+import firesteel.spark.common.Obstacles.{allOf, when}
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetUtils}
 import org.apache.spark.sql.internal.SQLConf
@@ -28,7 +28,7 @@ private[spark] object ScanSupport {
       .find(isSet(scan, conf, _))
       .map(key => s"$key is set")
       .orElse(settings(scan, conf))
-      .orElse(firstOf(scan.schema)(field => column(field, conf).map(about(field))))
+      .orElse(allOf(scan.schema)(field => column(field, conf).map(about(field))))
       .orElse(fieldIds(scan, conf))
       .orElse(defaults(scan))
   }

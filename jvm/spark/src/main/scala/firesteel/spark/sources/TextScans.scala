@@ -2,8 +2,8 @@ package firesteel.spark.sources
 
 import firesteel.plan.{Column, Filter, Operator, Scan}
 import firesteel.spark.common.NativeTypes
-import firesteel.spark.common.Obstacles.{firstOf, when}
-import firesteel.spark.expr.{Effects, Failures}
+import firesteel.spark.common.Obstacles.{allOf, when}
+import firesteel.spark.expr.{Cause, Effects, Failures}
 import firesteel.spark.runtime.FragmentBuilder
 import org.apache.spark.sql.catalyst.expressions.{AttributeSet, Expression, Literal}
 import org.apache.spark.sql.execution.{FileSourceScanExec, ScalarSubquery}
@@ -27,7 +27,7 @@ private[spark] object TextScans {
       format: TextFormat,
       filter: Option[Expression]
   ): Option[String] =
-    firstOf(scan.schema)(it => NativeTypes.obstacle(it.dataType).map(s"column ${it.name} " + _))
+    allOf(scan.schema)(it => NativeTypes.obstacle(it.dataType).map(s"column ${it.name} " + _))
       .orElse(
         when(NativeTypes.isDeeperThan(scan.schema, MaxDepth), "a column is nested too deeply")
       )
@@ -64,7 +64,8 @@ private[spark] object TextScans {
     parser.foreach { parser =>
       val (line, place) = (Literal(null, BinaryType), Literal(null, IntegerType))
       val rows = ParsedLine(line, place, parser, scan.requiredSchema)
-      text.setParserHostId(fragment.encoder.register(rows))
+      val cause = Cause("scan", "Spark parses malformed and unusual lines")
+      text.setParserHostId(fragment.encoder.register(rows, cause))
     }
     val operator = fragment.operator(scan.output).setScan(columns(scan).setText(text))
     if (conditions.isEmpty) operator

@@ -1,7 +1,7 @@
 package firesteel.spark.runtime.rules
 
 import firesteel.spark.common.NativeTypes
-import firesteel.spark.common.Obstacles.{firstOf, when}
+import firesteel.spark.common.Obstacles.{allOf, when}
 import firesteel.spark.expr.{Effects, Expressions}
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeSet, Expression}
 import org.apache.spark.sql.execution.SparkPlan
@@ -85,7 +85,7 @@ abstract class OperatorRule(node: SparkPlan) extends OperatorFacts(node) {
   override def seesOrder(outputIsSeen: Boolean): Boolean = outputIsSeen
 
   protected final def valueObstacle(values: Seq[Expression], conf: SQLConf): Option[String] =
-    firstOf(values.filterNot(isCopy))(Expressions.obstacle(_, conf))
+    allOf(values.filterNot(isCopy))(Expressions.obstacle(_, conf))
 
   /** For values that are computed once for each row of the output. */
   protected final def effectObstacle(values: Seq[Expression], demand: Demand): Option[String] =
@@ -102,7 +102,7 @@ abstract class OperatorRule(node: SparkPlan) extends OperatorFacts(node) {
 
   /** Keys are compared, so even a bare column needs a type that native code understands. */
   protected final def keyObstacle(keys: Seq[Expression], conf: SQLConf): Option[String] =
-    valueObstacle(keys, conf).orElse(firstOf(keys) { key =>
+    valueObstacle(keys, conf).orElse(allOf(keys) { key =>
       NativeTypes
         .findIncomparable(key.dataType)
         .map(kind => s"a key holds the type ${kind.catalogString}")

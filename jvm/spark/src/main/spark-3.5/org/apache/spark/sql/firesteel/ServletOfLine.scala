@@ -1,0 +1,6 @@
+package org.apache.spark.sql.firesteel
+
+/** The servlet API of Spark 3.5's web UI. */
+private object ServletOfLine {
+  type Request = javax.servlet.http.HttpServletRequest
+}
