@@ -1,21 +1,17 @@
 import java.util.Arrays;
-import java.util.regex.Pattern;
 import org.apache.spark.launcher.JavaModuleOptions;
+import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /**
- * The Spark application behind scripts/run. Its arguments are a query and then NAME=PATH for each
- * table. It uses nothing of Firesteel but the switch, as any other application could.
+ * The Spark application behind scripts/run. Its arguments are a query and then NAME=FORMAT:PATH for
+ * each table. It uses nothing of Firesteel but its SQL functions, as any other application could.
  */
 public final class Demo {
-  private static final String SWITCH = "spark.firesteel.enabled";
-  private static final Pattern NATIVE_NODE = Pattern.compile("(?m)(^|[+:]- )Firesteel");
   private static final int SHOWN_ROWS = 20;
   private static final int SHOWN_CHARACTERS = 28;
-  private static final int ROUNDS = 3;
-  private static final double LONGEST_SECONDS = 60;
 
   private Demo() {}
 
@@ -31,10 +27,9 @@ public final class Demo {
     int status = 0;
     try {
       for (String table : Arrays.copyOfRange(args, 1, args.length)) {
-        String[] nameAndPath = table.split("=", 2);
-        spark.read().parquet(nameAndPath[1]).createOrReplaceTempView(nameAndPath[0]);
+        register(spark, table);
       }
-      show(spark, args[0]);
+      status = show(spark, args[0]) ? 0 : 1;
     } catch (Exception error) {
       report(error);
       status = 1;
@@ -43,42 +38,86 @@ public final class Demo {
     System.exit(status);
   }
 
-  private static void show(SparkSession spark, String sql) {
+  private static void register(SparkSession spark, String table) {
+    String[] nameAndSource = table.split("=", 2);
+    String[] formatAndPath = nameAndSource[1].split(":", 2);
+    DataFrameReader reader = spark.read().format(formatAndPath[0]);
+    if (formatAndPath[0].equals("csv")) {
+      reader.option("header", true).option("inferSchema", true);
+    }
+    reader.load(formatAndPath[1]).createOrReplaceTempView(nameAndSource[0]);
+  }
+
+  /** Returns false if the rows differ from stock Spark's. */
+  private static boolean show(SparkSession spark, String sql) {
     System.out.printf("%nQuery, on Spark %s%n%n%s%n%nResult%n%n", spark.version(), sql);
     Dataset<Row> result = spark.sql(sql);
     result.show(SHOWN_ROWS, SHOWN_CHARACTERS);
     // A command has already run, and running it again could repeat a write.
     if (result.queryExecution().commandExecuted().nodeName().equals("CommandResult")) {
-      return;
+      return true;
     }
-    result.explain();
-    if (NATIVE_NODE.matcher(result.queryExecution().executedPlan().toString()).find()) {
-      time(spark, sql);
-    } else {
+    // Not a parameter, which Delta Lake's parser would not bind.
+    result.createOrReplaceTempView("demo_query");
+    if (!showPlan(call(spark, "firesteel_report('TABLE demo_query', 'all')"))) {
       System.out.println("No part of this plan runs in Firesteel, so there is nothing to compare.");
+      return true;
     }
+    return showComparison(call(spark, "firesteel_compare('TABLE demo_query')"));
   }
 
-  /** The engines take turns, so that both gain from the JVM's warming up. */
-  private static void time(SparkSession spark, String sql) {
-    double stock = Double.MAX_VALUE;
-    double firesteel = Double.MAX_VALUE;
-    int rounds = 0;
-    do {
-      stock = Math.min(stock, seconds(spark, sql, false));
-      firesteel = Math.min(firesteel, seconds(spark, sql, true));
-      rounds++;
-    } while (rounds < ROUNDS && stock + firesteel < LONGEST_SECONDS);
-    System.out.printf("Time, best of %d%n%n", rounds);
+  private static Row call(SparkSession spark, String function) {
+    return spark.sql("SELECT * FROM " + function).collectAsList().get(0);
+  }
+
+  /** Returns whether any operator was native. */
+  private static boolean showPlan(Row report) {
+    System.out.printf("The plan that ran%n%n");
+    boolean isNative = false;
+    for (Row operator : report.<Row>getList(report.fieldIndex("operators"))) {
+      String reason = operator.getAs("reason");
+      isNative |= reason == null;
+      String indent = " ".repeat(2 + operator.<Integer>getAs("depth"));
+      System.out.println(
+          indent + operator.getAs("operator") + (reason == null ? "" : ": " + reason));
+    }
+    System.out.println();
+    for (Row cost : report.<Row>getList(report.fieldIndex("costs"))) {
+      if (cost.getAs("advice") != null) {
+        System.out.printf(
+            "%3.0f%% of the time was Spark's, for %s: %s.%n     %s%n%n",
+            100 * cost.<Double>getAs("share"),
+            cost.getAs("name"),
+            cost.getAs("reason"),
+            cost.getAs("advice"));
+      }
+    }
+    return isNative;
+  }
+
+  private static boolean showComparison(Row found) {
+    boolean isSame = found.getAs("same");
+    if (isSame) {
+      System.out.printf("Stock Spark gives the same %,d rows%n%n", found.<Long>getAs("spark_rows"));
+    } else {
+      System.out.printf(
+          "The rows DIFFER: %,d are only Spark's, and %,d only Firesteel's%n%n",
+          found.<Long>getAs("only_in_spark"), found.<Long>getAs("only_in_firesteel"));
+      for (Row example : found.<Row>getList(found.fieldIndex("examples"))) {
+        System.out.printf(
+            "  only in %s: %s%n",
+            example.getAs("only_in"), example.getList(example.fieldIndex("values")));
+      }
+      System.out.printf(
+          "%nA LIMIT without a full order, or a random value, may differ between any two runs.%n%n");
+    }
+    double stock = found.getAs("spark_seconds");
+    double firesteel = found.getAs("firesteel_seconds");
     System.out.printf("  without Firesteel %8.2f s%n", stock);
-    System.out.printf("  with Firesteel    %8.2f s   %.1fx%n", firesteel, stock / firesteel);
-  }
-
-  private static double seconds(SparkSession spark, String sql, boolean enabled) {
-    spark.conf().set(SWITCH, enabled);
-    long start = System.nanoTime();
-    spark.sql(sql).write().format("noop").mode("overwrite").save();
-    return (System.nanoTime() - start) / 1e9;
+    System.out.printf(
+        "  with Firesteel    %8.2f s   %.1fx, %.0f%% native%n",
+        firesteel, stock / firesteel, 100 * found.<Double>getAs("native_share"));
+    return isSame;
   }
 
   private static void report(Throwable error) {

@@ -5,12 +5,18 @@ import uuid
 import pytest
 
 import support
-from support.lake import DELTA, delta_jars, iceberg_jars, lake_settings
+from support.lake import coordinates, delta_jars, iceberg_jars, lake_settings
+
+
+@pytest.fixture(autouse=True)
+def _needs_its_library(request):
+    if not coordinates("iceberg") and "iceberg" in " ".join([request.node.nodeid, *request.fixturenames]):
+        pytest.skip("Iceberg has no release for this Spark")
 
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    if support.spark_line() not in DELTA:
+    if not coordinates("delta"):
         pytest.skip("neither library has a release for this Spark")
     scratch = tmp_path_factory.mktemp("lake")
     jars = ",".join(map(str, [support.plugin_jar(), *delta_jars(), *iceberg_jars()]))

@@ -7,11 +7,11 @@ import pytest
 from spark.s3_server import KEY, s3_server
 from support import plugin_jar, run_in_child, spark_line
 from support.downloads import maven_jar
-from support.lake import ICEBERG, delta_jars, iceberg_jars, lake_settings
+from support.lake import coordinates, delta_jars, iceberg_jars, lake_settings
 
 pytestmark = [
     pytest.mark.full,
-    pytest.mark.skipif(spark_line() not in ICEBERG, reason="neither library has a release for this Spark"),
+    pytest.mark.skipif(not coordinates("iceberg"), reason="Iceberg has no release for this Spark"),
 ]
 
 
@@ -28,7 +28,7 @@ def test_s3_file_io(tmp_path):
         query = "SELECT count(*), max(s) FROM ice.db.t"
         print(support.assert_parity(spark, query, native="IcebergScan", fails=False).rows[0][0])
     """
-    bundle = maven_jar(f"org.apache.iceberg:iceberg-aws-bundle:{ICEBERG[spark_line()].split(':')[1]}")
+    bundle = maven_jar(f"org.apache.iceberg:iceberg-aws-bundle:{coordinates('iceberg')[0].split(':')[2]}")
     with s3_server() as (endpoint, _, requests):
         # Hadoop has no client of S3 here, and only the catalog has the key.
         client = {

@@ -3,21 +3,21 @@
 from pathlib import Path
 
 from support.downloads import maven_jar
-from support.paths import spark_line
+from support.paths import ROOT, spark_line
 
-DELTA = {
-    "3.5": ["delta-spark_2.12:3.3.2", "delta-storage:3.3.2"],
-    "4.1": ["delta-spark_4.1_2.13:4.4.1", "delta-storage:4.4.1"],
-}
-ICEBERG = {"3.5": "3.5_2.12:1.10.2", "4.1": "4.1_2.13:1.12.0"}
+
+def coordinates(table_format: str) -> list[str]:
+    """Those of its jars for this Spark line. There are none if it has no release for that."""
+    listed = [line.split() for line in (ROOT / "tests/requirements/lake.txt").read_text().splitlines()]
+    return [words[2] for words in listed if words[:2] == [spark_line(), table_format]]
 
 
 def delta_jars() -> list[Path]:
-    return [maven_jar(f"io.delta:{name}") for name in DELTA[spark_line()]]
+    return [maven_jar(it) for it in coordinates("delta")]
 
 
 def iceberg_jars() -> list[Path]:
-    return [maven_jar(f"org.apache.iceberg:iceberg-spark-runtime-{ICEBERG[spark_line()]}")]
+    return [maven_jar(it) for it in coordinates("iceberg")]
 
 
 def lake_settings(iceberg_warehouse: Path) -> dict[str, str]:
