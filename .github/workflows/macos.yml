@@ -25,6 +25,8 @@ jobs:
           python-version: "3.11"
       - run: rustup update stable
       - run: scripts/test --spark 4.1 tests/guest
+      - name: jstack attaches while a Spark query runs
+        run: scripts/test --spark 4.1 --full tests/guest/test_signals.py -k "running_spark_query and plain"
 
   cross-build:
     runs-on: ubuntu-24.04
