@@ -136,3 +136,17 @@ def test_a_batch_of_them_takes_little_memory(spark, tmp_path, query):
     assert frame._jdf.queryExecution().toRdd().count() >= 600
     assert support.native_memory(spark).peakHeapBytes() - before < 48 * MIB
     assert support.plans.operators(frame)[0].startswith("Firesteel")
+
+
+def test_many_calls_on_a_joined_tables_strings_keep_few_results(spark, tmp_path):
+    keys = range(50_000)
+    names = write(tmp_path / "names.parquet", {"k": keys, "s": [f"name {key}" for key in keys]})
+    facts = write(tmp_path / "facts.parquet", {"k": [*keys, *keys]})
+    calls = ", ".join(f"max(rpad(s, 100, '{call}'))" for call in range(30))
+    query = f"""SELECT /*+ BROADCAST(n) */ k % 7, {calls}
+        FROM parquet.`{facts}` JOIN parquet.`{names}` n USING (k) GROUP BY 1"""
+    native_library(spark, "resetPeak")
+    before = support.native_memory(spark).peakHeapBytes()
+    assert_parity(spark, query, native="Aggregate", fails=False)
+    # The results for all entries would take 156 MB.
+    assert support.native_memory(spark).peakHeapBytes() - before < 80 * MIB

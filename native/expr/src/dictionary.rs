@@ -8,13 +8,33 @@ use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, DictionaryArray, I
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::take::take;
-use firesteel_columns::is_same_dictionary;
 use firesteel_columns::references::{positions_of, take_by_reference};
+use firesteel_columns::{Batch, array_bytes, is_same_dictionary};
 use firesteel_plan::Result;
 
 use crate::loops;
 
 const SHORT_BYTES: usize = 1024;
+
+/// What the calls of one program may keep between batches, together. No reservation covers it.
+pub struct Allowance {
+    limit: usize,
+    kept: usize,
+}
+
+impl Allowance {
+    pub fn new() -> Self {
+        Self { limit: 2 * Batch::TARGET_BYTES, kept: 0 }
+    }
+
+    pub fn limit_to(&mut self, bytes: usize) {
+        self.limit = self.limit.min(bytes);
+    }
+
+    fn left(&self) -> usize {
+        self.limit.saturating_sub(self.kept)
+    }
+}
 
 /// What one call knows about the dictionary that it saw last.
 #[derive(Default)]
@@ -31,7 +51,7 @@ enum State {
     },
     Evaluated(ArrayRef),
     /// Some entry needs Spark, which must see only those that rows use. Or the results are long, and a
-    /// dictionary would hide the batch's size until an operator expands it.
+    /// dictionary would hide the batch's size until an operator expands it. Or there is no room to keep them.
     Unusable,
 }
 
@@ -43,31 +63,39 @@ impl Default for State {
 
 impl DictionaryCache {
     /// The result for each row of `column`, or `None` if the rows are to be evaluated instead. A
-    /// NULL key gives NULL. `evaluate` gives `None` if it cannot answer for all entries.
+    /// NULL key gives NULL. `evaluate` gives `None` if it cannot answer for all entries within so many bytes.
     pub fn apply(
         &mut self,
         column: &DictionaryArray<Int32Type>,
-        evaluate: impl FnOnce(&ArrayRef) -> Option<ArrayRef>,
+        allowance: &mut Allowance,
+        evaluate: impl FnOnce(&ArrayRef, usize) -> Option<ArrayRef>,
     ) -> Result<Option<ArrayRef>> {
         let Some(entries) = column.values().as_binary_opt::<i32>().filter(|entries| !entries.is_empty())
         else {
             return Ok(None);
         };
         if !self.entries.as_ref().is_some_and(|known| is_same_dictionary(known, entries)) {
+            allowance.kept -= self.kept_bytes();
             *self = Self { entries: Some(entries.clone()), state: State::default() };
         }
         if let State::Counting { rows } = &mut self.state {
             *rows += column.len();
             if *rows >= entries.len() {
-                self.state = evaluate(column.values())
+                self.state = evaluate(column.values(), allowance.left())
+                    .filter(|results| array_bytes(results) <= allowance.left())
                     .filter(|results| longest(results) <= longest(column.values()).max(SHORT_BYTES))
                     .map_or(State::Unusable, State::Evaluated);
+                allowance.kept += self.kept_bytes();
             }
         }
         match &self.state {
             State::Evaluated(results) => look_up(results, column).map(Some),
             _ => Ok(None),
         }
+    }
+
+    fn kept_bytes(&self) -> usize {
+        if let State::Evaluated(results) = &self.state { array_bytes(results) } else { 0 }
     }
 }
 

@@ -15,7 +15,7 @@ use firesteel_runtime::host::Evaluator;
 use prost::Message;
 
 use crate::arrays::{malformed, relabel, with_nulls};
-use crate::dictionary::DictionaryCache;
+use crate::dictionary::{Allowance, DictionaryCache};
 use crate::fallback;
 use crate::kernel::{Arguments, Function, Order, Output, Signature};
 use crate::lazy::PendingRows;
@@ -40,6 +40,7 @@ pub struct Program {
     /// By the first argument of the calls that share them.
     documents: HashMap<Option<NodeId>, ParsedDocuments>,
     spark: Arc<dyn Evaluator>,
+    dictionary_allowance: Allowance,
     /// For each batch.
     pub room: Room,
 }
@@ -82,6 +83,7 @@ impl Program {
             lazy_columns: Vec::new(),
             documents: HashMap::new(),
             spark,
+            dictionary_allowance: Allowance::new(),
             room: Room::UNLIMITED,
         };
         let mut known = HashMap::new();
@@ -169,7 +171,8 @@ impl Program {
     }
 
     pub fn run<'a>(&'a mut self, batch: &'a Batch) -> Run<'a> {
-        let Self { nodes, callees, lazy_columns, spark, room, .. } = self;
+        let Self { nodes, callees, lazy_columns, spark, dictionary_allowance, room, .. } = self;
+        dictionary_allowance.limit_to(room.bytes());
         let room = room.for_rows(batch.rows);
         let shared = vec![None; nodes.len()];
         Run {
@@ -177,6 +180,7 @@ impl Program {
             callees,
             lazy_columns,
             spark,
+            dictionary_allowance,
             batch,
             shared,
             partial_results: 0,
@@ -206,6 +210,7 @@ pub struct Run<'a> {
     callees: &'a mut [Callee],
     lazy_columns: &'a [PendingRows],
     spark: &'a Arc<dyn Evaluator>,
+    dictionary_allowance: &'a mut Allowance,
     batch: &'a Batch,
     shared: Vec<Option<Value>>,
     /// Counts the results that hold only for the rows in reach. Such a result cannot be shared.
@@ -344,7 +349,7 @@ impl<'a> Run<'a> {
         values: &[Value],
         data_type: &DataType,
     ) -> Result<Option<ArrayRef>> {
-        let (nodes, mut room) = (self.nodes, self.room);
+        let (nodes, room) = (self.nodes, self.room);
         let mut varying =
             (0..arguments.len()).filter(|&at| !matches!(nodes[arguments[at]].kind, Kind::Literal(_)));
         let (Some(position), None) = (varying.next(), varying.next()) else { return Ok(None) };
@@ -353,7 +358,8 @@ impl<'a> Run<'a> {
         if function.takes_dictionaries || (!function.is_strict && column.null_count() > 0) {
             return Ok(None);
         }
-        dictionary.apply(column, |entries| {
+        dictionary.apply(column, self.dictionary_allowance, |entries, bytes| {
+            let mut room = room.at_most(bytes);
             let mut values = values.to_vec();
             values[position] = Value::column(Arc::clone(entries));
             let values = prepare(function, nodes, arguments, values, &mut room).ok()?;
