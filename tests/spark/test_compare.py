@@ -94,3 +94,10 @@ def test_floats_may_differ_by_the_tolerance(spark):
 def test_only_a_few_of_many_differing_rows_reach_the_driver(spark):
     found = firesteel.compare(diverging(spark, "a int", [(row,) for row in range(500)], []))
     assert (found.only_in_spark, found.firesteel_rows, len(found.examples)) == (500, 0, 20)
+
+
+def test_rounding_is_found_among_many_rows_that_tie_in_their_first_value(spark):
+    without = [(1.0, float(row)) for row in range(1, 5001)]
+    native = [(first, second * (1 + 1e-12)) for first, second in without]
+    found = firesteel.compare(diverging(spark, "a double, b double", without, native))
+    assert (found.same, found.within_tolerance) == (True, 5000)

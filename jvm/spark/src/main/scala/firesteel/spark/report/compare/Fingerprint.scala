@@ -13,7 +13,7 @@ import org.apache.spark.unsafe.Platform
  * Tells rows apart. Spark's own hashes would not: they skip NULLs, and so miss in which column one is.
  *
  * @param keepsFloats
- *   whether floating-point values are set aside, and not hashed
+ *   whether floating-point values are set aside, and only their signs hashed
  */
 private[compare] final class Fingerprint(schema: StructType, keepsFloats: Boolean) {
   private val rowType = NativeTypes.withoutUdts(schema).asInstanceOf[StructType]
@@ -58,7 +58,13 @@ private[compare] final class Fingerprint(schema: StructType, keepsFloats: Boolea
   }
 
   private def addFloat(value: Double): Unit =
-    if (keepsFloats) floats += value else addLong(java.lang.Double.doubleToLongBits(value))
+    if (!keepsFloats) addLong(java.lang.Double.doubleToLongBits(value))
+    else {
+      floats += value
+      // Rounding changes no sign, and makes no NaN or infinity. The two zeros are alike.
+      val kind = if (value.isInfinite) value else math.signum(value) + 0.0
+      addLong(java.lang.Double.doubleToLongBits(kind))
+    }
 
   private def addLong(value: Long): Unit = hash = XXH64.hashLong(value, hash)
 }

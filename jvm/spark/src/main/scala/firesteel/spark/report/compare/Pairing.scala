@@ -30,7 +30,7 @@ private[compare] object Outcome {
 
 /**
  * Pairs off the rows that differ only in the rounding of floating-point values. They must come in the
- * order of the hash of their other values, and then of their first such value.
+ * order of the hash of their other values, and then of their [[Pairing.position]].
  */
 private[compare] final class Pairing(schema: StructType, tolerance: Double, timeZone: String) {
   import Pairing._
@@ -38,6 +38,9 @@ private[compare] final class Pairing(schema: StructType, tolerance: Double, time
   private val fingerprint = new Fingerprint(schema, keepsFloats = true)
   private val unpaired = mutable.Queue.empty[Candidate]
   private var outcome = Outcome()
+
+  /** How far one value within the tolerance can move a position, with room for its rounding. */
+  private val reachPerValue = -2 * math.log1p(-tolerance) + 1e-10
 
   def add(row: InternalRow, surplus: Long): Unit = {
     val (hash, floats) = fingerprint.of(row)
@@ -58,7 +61,7 @@ private[compare] final class Pairing(schema: StructType, tolerance: Double, time
 
   private def isInReach(earlier: Candidate, later: Candidate): Boolean =
     unpaired.length <= MaxUnpaired && earlier.surplus != 0 && earlier.hash == later.hash &&
-      earlier.floats.take(1).corresponds(later.floats.take(1))(isClose)
+      later.position - earlier.position <= later.floats.length * reachPerValue
 
   private def isClose(one: Candidate, other: Candidate): Boolean =
     one.floats.corresponds(other.floats)(isClose)
@@ -88,7 +91,7 @@ private[compare] final class Pairing(schema: StructType, tolerance: Double, time
 
 private object Pairing {
 
-  /** How many rows can wait for a partner, among those whose first values are close. */
+  /** How many rows can wait for a partner, among those whose positions are close. */
   private val MaxUnpaired = 1000
   private val MaxCharacters = 1000
 
@@ -97,5 +100,16 @@ private object Pairing {
       val hash: Long,
       val floats: Array[Double],
       var surplus: Long
-  )
+  ) {
+    val position: Double = Pairing.position(floats)
+  }
+
+  /**
+   * A number that is close for close rows, and seldom for others, whichever of their values tie. Each
+   * value's logarithm has a weight of its own, from 1 to 2.
+   */
+  def position(floats: Array[Double]): Double = floats.zipWithIndex.collect {
+    case (value, at) if value != 0 && java.lang.Double.isFinite(value) =>
+      (1 + at * math.sqrt(2) % 1) * math.log(value.abs)
+  }.sum
 }

@@ -51,12 +51,12 @@ private[report] final class RowComparison(
     }
   }
 
-  /** Uses the `entries` in partitions by their hashes, and sorted by those and their floats. */
+  /** Uses the `entries` in partitions by their hashes, and sorted by those and their positions. */
   private def inOrder[T](entries: RDD[InternalRow])(use: RDD[InternalRow] => T): T = {
     val columns = Entry.map(it => AttributeReference(it.name, it.dataType, nullable = false)())
     val shuffled =
       RepartitionByExpression(Seq(columns(Hash)), LogicalRDD(columns, entries)(session), None)
-    val order = Seq(Hash, FirstFloat).map(at => SortOrder(columns(at), Ascending))
+    val order = Seq(Hash, Position).map(at => SortOrder(columns(at), Ascending))
     val execution = session.sessionState.executePlan(Sort(order, global = false, shuffled))
     SQLExecution.withNewExecutionId(execution)(use(execution.toRdd))
   }
@@ -65,11 +65,11 @@ private[report] final class RowComparison(
 private object RowComparison {
   private val Entry = new StructType()
     .add("hash", LongType)
-    .add("first_float", DoubleType)
+    .add("position", DoubleType)
     .add("surplus", LongType)
     .add("row", BinaryType)
   private val Hash = 0
-  private val FirstFloat = 1
+  private val Position = 1
   private val Surplus = 2
   private val Bytes = 3
 
@@ -96,7 +96,7 @@ private object RowComparison {
       val (hash, floats) = fingerprint.of(rowOf(entry, schema))
       InternalRow(
         hash,
-        floats.headOption.getOrElse(0.0),
+        Pairing.position(floats),
         entry.getLong(Surplus),
         entry.getBinary(Bytes)
       )

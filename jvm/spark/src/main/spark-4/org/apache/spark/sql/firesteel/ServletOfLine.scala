@@ -1,6 +1,6 @@
 package org.apache.spark.sql.firesteel
 
 /** The servlet API of Spark 4's web UI. */
-private object ServletOfLine {
+private[firesteel] object ServletOfLine {
   type Request = jakarta.servlet.http.HttpServletRequest
 }
