@@ -147,6 +147,6 @@ def test_many_calls_on_a_joined_tables_strings_keep_few_results(spark, tmp_path)
         FROM parquet.`{facts}` JOIN parquet.`{names}` n USING (k) GROUP BY 1"""
     native_library(spark, "resetPeak")
     before = support.native_memory(spark).peakHeapBytes()
-    assert_parity(spark, query, native="Aggregate", fails=False)
+    assert_parity(spark, query, native=["Join", "Aggregate"], fails=False)
     # The results for all entries would take 156 MB.
     assert support.native_memory(spark).peakHeapBytes() - before < 80 * MIB
