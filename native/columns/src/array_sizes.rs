@@ -7,6 +7,8 @@ use arrow_array::types::Int32Type;
 use arrow_array::{Array, DictionaryArray};
 use arrow_schema::DataType;
 
+/// What an array takes besides its values.
+pub const ARRAY_OVERHEAD: usize = 256;
 /// A dictionary of up to this size bounds its rows' sizes closely enough.
 const TINY_DICTIONARY_BYTES: usize = 256;
 

@@ -19,7 +19,7 @@ mod tests;
 pub mod unsafe_row;
 mod xorshift;
 
-pub use array_sizes::{array_bytes, flat_bytes_bound, own_bytes, range_bytes};
+pub use array_sizes::{ARRAY_OVERHEAD, array_bytes, flat_bytes_bound, own_bytes, range_bytes};
 pub use batch::{Batch, flatten, is_same_dictionary, repeat};
 pub use floats::{NAN_RANK, SqlOrd, float_of_rank, float_rank, normalize_f32, normalize_f64};
 pub use key_set::KeySet;

@@ -1,3 +1,5 @@
+//! The one error type of native code, which the JVM turns into an exception.
+
 use std::fmt;
 
 use arrow_schema::ArrowError;

@@ -74,7 +74,6 @@ impl MemoryHost {
     pub fn whole_split(file: &[u8]) -> Split {
         let size = file.len() as u64;
         Split {
-            gives_lines: false,
             path: "memory.parquet".into(),
             file_size: size,
             length: size,

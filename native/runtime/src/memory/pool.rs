@@ -92,7 +92,8 @@ impl Pool {
     }
 
     /// Gets about `bytes` at once, for reservations that will grow to that in many steps. Tasks that
-    /// each waited with part of what they need could not all go on. Zero ends it.
+    /// each waited with part of what they need could not all go on. It replaces what was set aside before,
+    /// and sets nothing aside for up to half of the task's share.
     pub fn set_aside(&self, bytes: usize) -> Result<()> {
         lock(&self.usage).set_aside = 0;
         if bytes as u64 <= self.limits.share_bytes / 2 {

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BinaryArray, Int32Array, Int64Array};
 use arrow_buffer::OffsetBuffer;
-use firesteel_columns::{Batch, RowSizes, array_bytes, flatten, is_same_dictionary};
+use firesteel_columns::{ARRAY_OVERHEAD, Batch, RowSizes, array_bytes, flatten, is_same_dictionary};
 use firesteel_plan::{FailureKind, Partition, Result};
 
 use self::arrange::Arrangement;
@@ -31,8 +31,6 @@ const MAX_BUFFER: usize = 16 << 20;
 const MAX_BLOCK_BYTES: usize = 1 << 20;
 /// A dictionary that is larger than this, and than the strings it stands for, is not kept alive.
 const SMALL_DICTIONARY: usize = 64 << 10;
-/// What an array takes besides its values.
-const ARRAY_OVERHEAD: usize = 256;
 
 /// The state of one `Partition` operator.
 pub struct Partitioner {

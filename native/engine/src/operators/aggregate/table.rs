@@ -6,15 +6,12 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, UInt32Array};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
-use firesteel_columns::Batch;
+use firesteel_columns::{ARRAY_OVERHEAD, Batch};
 use firesteel_expr::aggregate::{Accumulator, Groups, Scope, accumulator};
 use firesteel_plan::{self as plan, Result};
 
 use crate::context::Context;
 use crate::key_table::{KeyTable, Scratch};
-
-/// What an array costs beside its values.
-const ARRAY_OVERHEAD: usize = 256;
 
 /// A batch, ready to be added.
 pub struct Rows {

@@ -120,9 +120,7 @@ impl JoinSpec {
             dictionary_bytes: if is_grouped { DICTIONARY_BATCHES * context.batch_bytes } else { 0 },
         })
     }
-}
 
-impl JoinSpec {
     /// The left columns, then the right ones.
     pub fn combine(&self, probe: Batch, build: Batch) -> Batch {
         let (mut left, right) = if self.builds_left { (build, probe) } else { (probe, build) };

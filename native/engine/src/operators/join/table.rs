@@ -23,6 +23,8 @@ use crate::plan_columns::malformed;
 /// Integer keys get a bitmap if it takes at most this many bits for each row, or this many in all.
 const RANKED_BITS_PER_ROW: u64 = 128;
 const RANKED_BITS: u64 = 1 << 18;
+/// What each row takes while the index is made: its key, its slot, its id and its place.
+const INDEX_BYTES_PER_ROW: usize = 64;
 
 pub struct Table {
     pub rows: Rows,
@@ -104,7 +106,7 @@ impl Ranked {
 impl Table {
     /// The most that making a table of such rows takes.
     pub fn bytes_to_build(rows: usize, bytes: usize) -> usize {
-        2 * bytes + 64 * rows
+        2 * bytes + INDEX_BYTES_PER_ROW * rows
     }
 
     pub fn new(batch: Batch, keys: Vec<ArrayRef>, task: &dyn Task) -> Result<Self> {

@@ -1,6 +1,6 @@
 //! Sorts the rows that are in memory.
 
-use firesteel_columns::{Batch, RowSizes};
+use firesteel_columns::{ARRAY_OVERHEAD, Batch, RowSizes};
 use firesteel_plan::Result;
 use firesteel_runtime::host::Task;
 use once_cell::unsync::OnceCell;
@@ -24,7 +24,7 @@ impl SortBuffer {
         if batch.rows > 0 {
             let bytes = batch.bytes();
             self.rows += batch.rows;
-            self.bytes += bytes + batch.rows * Order::BYTES_PER_ROW + 256 * batch.columns.len();
+            self.bytes += bytes + batch.rows * Order::BYTES_PER_ROW + ARRAY_OVERHEAD * batch.columns.len();
             self.sizes.push(RowSizes::bounding(&batch));
             self.batches.push(batch);
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
-use firesteel_columns::Batch;
+use firesteel_columns::{ARRAY_OVERHEAD, Batch};
 use firesteel_plan::{self as plan, Error, FailureKind, Result};
 use firesteel_runtime::memory::{Holder, Reservation, Spillable};
 
@@ -196,8 +196,6 @@ impl Chunks {
     }
 
     fn add(&mut self, chunk: Chunk) -> Result<()> {
-        /// What an array costs beside its values.
-        const ARRAY_OVERHEAD: usize = 256;
         let bytes = chunk.batch.bytes() + ARRAY_OVERHEAD * chunk.batch.columns.len();
         self.bytes += bytes;
         self.slots.push_back(Slot::InMemory { chunk: Arc::new(chunk), bytes });

@@ -39,6 +39,9 @@ pub use survey::FileSurveyor;
 
 const DEFAULT_BATCH_ROWS: u64 = 4096;
 const MAX_BATCH_ROWS: u64 = 1 << 20;
+/// A scan that nothing stops early reads this many of Spark's batches at once.
+const BATCHES_AT_ONCE: u64 = 2;
+const BATCHES_AT_ONCE_IF_FEW_PASS: u64 = 8;
 
 pub(crate) struct ParquetReader {
     host: Arc<dyn ScanHost>,
@@ -86,7 +89,11 @@ fn batch_limits(options: &ReadOptions, default_bytes: usize) -> BatchLimits {
         bytes => bytes as usize,
     };
     if options.is_read_to_end {
-        BatchLimits { rows: 2 * rows, rows_if_few_pass: 8 * rows, bytes }
+        BatchLimits {
+            rows: BATCHES_AT_ONCE * rows,
+            rows_if_few_pass: BATCHES_AT_ONCE_IF_FEW_PASS * rows,
+            bytes,
+        }
     } else {
         BatchLimits { rows, rows_if_few_pass: rows, bytes }
     }

@@ -17,7 +17,9 @@ use crate::parquet::read::page::stream::PageStream;
 use crate::parquet::read::prune::RowGroupPlan;
 use crate::parquet::read::rows::Rows;
 
-/// After a batch of which the filter keeps most, this many batches go unfiltered.
+/// Filtering a batch costs more than it saves if more of its rows than this pass.
+const MAX_PASSING_PERCENT: usize = 75;
+/// After such a batch, this many batches go unfiltered.
 const UNFILTERED_BATCHES: u32 = 15;
 /// Skipping to a run of rows costs about as much as decoding this many strings, or numbers.
 const STRINGS_PER_SKIP: usize = 48;
@@ -158,7 +160,7 @@ impl RowGroupReader {
         context.source.note_filtered_batch(passing > 0);
         let few_pass = passing as u64 * self.limits.rows_if_few_pass <= count as u64 * self.limits.rows;
         self.batch_rows = if few_pass { self.limits.rows_if_few_pass } else { self.limits.rows };
-        if passing * 4 > count * 3 {
+        if 100 * passing > MAX_PASSING_PERCENT * count {
             self.unfiltered_batches = UNFILTERED_BATCHES;
             return Ok(());
         }

@@ -8,16 +8,21 @@ use crate::parquet::read::encoding::{read_varint, unzigzag};
 
 const MAX_DEPTH: usize = 32;
 
-/// The wire types that callers ask for by name.
+/// The compact protocol's types.
 pub mod wire {
     pub const TRUE: u8 = 1;
     pub const FALSE: u8 = 2;
     pub const BYTE: u8 = 3;
+    pub const I16: u8 = 4;
     pub const I32: u8 = 5;
     pub const I64: u8 = 6;
+    pub const DOUBLE: u8 = 7;
     pub const BINARY: u8 = 8;
     pub const LIST: u8 = 9;
+    pub const SET: u8 = 10;
+    pub const MAP: u8 = 11;
     pub const STRUCT: u8 = 12;
+    pub const UUID: u8 = 13;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,25 +138,24 @@ impl<'a> Reader<'a> {
         match wire_type {
             wire::TRUE | wire::FALSE => Ok(()),
             wire::BYTE => self.take(1).map(drop),
-            4..=6 => self.varint().map(drop),
-            7 => self.take(8).map(drop),
+            wire::I16 | wire::I32 | wire::I64 => self.varint().map(drop),
+            wire::DOUBLE => self.take(8).map(drop),
             wire::BINARY => self.binary().map(drop),
-            9..=12 if self.depth < MAX_DEPTH => {
+            wire::LIST | wire::SET | wire::MAP | wire::STRUCT if self.depth < MAX_DEPTH => {
                 self.depth += 1;
                 self.skip_container(wire_type)?;
                 self.depth -= 1;
                 Ok(())
             }
-            13 => self.take(16).map(drop),
+            wire::UUID => self.take(16).map(drop),
             _ => Err(Fault::Malformed),
         }
     }
 
     fn skip_container(&mut self, wire_type: u8) -> Result<(), Fault> {
-        const MAP: u8 = 11;
         match wire_type {
             wire::STRUCT => self.fields(|reader, _, wire_type| reader.skip(wire_type)),
-            MAP => {
+            wire::MAP => {
                 let length = self.length()?;
                 let types = if length == 0 { 0 } else { self.take(1)?[0] };
                 (0..length).try_for_each(|_| {

@@ -6,10 +6,12 @@
 //! | Frames | Method | Cost of a row |
 //! |---|---|---|
 //! | from the partition's start | [`Running`]: each goes on from the one before | 1 |
+//! | the same, with a large state | [`Method::Handover`] or [`Growing`] | the state's size |
 //! | narrow ones, and whole partitions | [`Feed::add_rows`]: each takes in its rows | the width, or 1 |
 //! | wide ones | [`SegmentTree`]: each merges the buffers of its parts | the width's logarithm |
 //!
-//! The first two add in Spark's order. None takes a value out again, which would spoil a floating-point sum.
+//! All but the last add in Spark's order. None takes a value out again, which would spoil a floating-point
+//! sum.
 
 mod feed;
 mod growing;

@@ -15,7 +15,9 @@ use crate::parquet::read::context::corrupt;
 /// The host holds prefetched bytes on its heap, so both their size and their number are bounded.
 const PREFETCH_BYTES: u64 = 32 << 20;
 const PREFETCH_REQUESTS: usize = 64;
+/// What a reader of page headers asks for at once.
 const LOOK_AHEAD: usize = 32 << 10;
+const LOCAL_TAIL_BYTES: u64 = 64 << 10;
 /// A store charges for bytes, and a query may want few of a file's. A longer footer takes a second request.
 const REMOTE_TAIL_BYTES: u64 = 16 << 10;
 const REMOTE_WHOLE_FILE_BYTES: u64 = 128 << 10;
@@ -52,6 +54,7 @@ struct File {
     requests: u64,
 }
 
+/// The bytes of one planned request.
 struct Block {
     request: Request,
     /// How many parts have not been passed yet.
@@ -105,7 +108,7 @@ impl Source {
     /// Reads and keeps the end of the file, enough for most footers.
     pub fn read_tail(&mut self) -> Result<&[u8]> {
         let length = match self.size() {
-            size if self.is_local => size.min(64 << 10),
+            size if self.is_local => size.min(LOCAL_TAIL_BYTES),
             size @ ..=REMOTE_WHOLE_FILE_BYTES => size,
             _ => REMOTE_TAIL_BYTES,
         };
@@ -260,7 +263,7 @@ impl Source {
                 && matches!(std::mem::replace(&mut block.state, State::Dropped), State::InFlight)
             {
                 self.file.host.cancel_prefetch(block.request.bytes.start)?;
-                self.land(index);
+                self.end_prefetch(index);
             }
         }
         Ok(())
@@ -271,7 +274,7 @@ impl Source {
         let bytes = self.blocks[index].request.bytes.clone();
         if !matches!(self.blocks[index].state, State::Loaded(_)) {
             if matches!(self.blocks[index].state, State::InFlight) {
-                self.land(index);
+                self.end_prefetch(index);
             }
             let mut buffer = ByteBuffer::new(&self.pool);
             let was_foreseen =
@@ -339,7 +342,8 @@ impl Source {
         Ok(true)
     }
 
-    fn land(&mut self, index: usize) {
+    /// Takes a prefetch that was read or cancelled out of the counts.
+    fn end_prefetch(&mut self, index: usize) {
         let bytes = &self.blocks[index].request.bytes;
         self.in_flight_bytes -= bytes.end - bytes.start;
         self.in_flight_requests -= 1;
