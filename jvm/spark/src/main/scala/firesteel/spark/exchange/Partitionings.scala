@@ -83,7 +83,7 @@ private[exchange] object Partitionings {
         }
       case RoundRobinPartitioning(partitions) if partitions > 1 =>
         val sorts = conf.sortBeforeRepartition && child.output.nonEmpty
-        run(if (sorts) DealingOrder(child) else child, partitions) { (builder, _) =>
+        run(if (sorts) RoundRobinSort(child) else child, partitions) { (builder, _) =>
           builder.setRoundRobin(RoundRobinScheme.getDefaultInstance)
         }.copy(isOrderSensitive = !conf.sortBeforeRepartition)
       case _ => Partitioned(Fragments.blocks(child), 1, isOrderSensitive = false)
@@ -95,7 +95,7 @@ private[exchange] object Partitionings {
  * Puts rows in the order in which Spark deals them out. It depends only on their content, so that a
  * retried task deals them out alike.
  */
-private final case class DealingOrder(child: SparkPlan) extends UnaryExecNode with NativeExec {
+private final case class RoundRobinSort(child: SparkPlan) extends UnaryExecNode with NativeExec {
   override def output: Seq[Attribute] = child.output
 
   override lazy val metrics: Map[String, SQLMetric] = FragmentMetrics.basic(sparkContext)

@@ -60,18 +60,18 @@ private[expr] object Casts extends Family("Casts") {
     }
 
   private def hasPlainKernel(from: DataType, to: DataType): Boolean = (from, to) match {
-    case (StringType, _)                         => isNumber(to) || isTime(to)
-    case (_, StringType) if isTime(from)         => Zones.hasModernFormatters
+    case (StringType, _)                         => isNumber(to) || isDatetime(to)
+    case (_, StringType) if isDatetime(from)         => Zones.hasModernFormatters
     case (_, StringType)                         => isNumber(from)
     case (TimestampType, _) if countsSeconds(to) => true
-    case (_, TimestampType) if !isTime(from)     => countsSeconds(from) || from == FloatType
-    case _ => (isNumber(from) && isNumber(to)) || (isTime(from) && isTime(to))
+    case (_, TimestampType) if !isDatetime(from)     => countsSeconds(from) || from == FloatType
+    case _ => (isNumber(from) && isNumber(to)) || (isDatetime(from) && isDatetime(to))
   }
 
   private def isNumber(kind: DataType): Boolean =
     kind.isInstanceOf[NumericType] || kind == BooleanType
 
-  private def isTime(kind: DataType): Boolean =
+  private def isDatetime(kind: DataType): Boolean =
     Seq(DateType, TimestampType, TimestampNTZType).contains(kind)
 
   private def countsSeconds(kind: DataType): Boolean =

@@ -48,7 +48,7 @@ private[expr] object Collections extends Family("Whole arrays and maps") {
   fallible[Sequence]("sequence", "unless the step is a calendar interval")
     .callsIf("sequence")(e => isInteger(e.start.dataType))
     .calls("time_sequence") {
-      case e if isTime(e.start.dataType) && !e.stepOpt.exists(_.dataType == CalendarIntervalType) =>
+      case e if isDatetime(e.start.dataType) && !e.stepOpt.exists(_.dataType == CalendarIntervalType) =>
         literals(Zones.rules(e, e.start.dataType))
     }
 
@@ -64,7 +64,7 @@ private[expr] object Collections extends Family("Whole arrays and maps") {
   private def isInteger(kind: DataType): Boolean =
     Seq(ByteType, ShortType, IntegerType, LongType).contains(kind)
 
-  private def isTime(kind: DataType): Boolean =
+  private def isDatetime(kind: DataType): Boolean =
     Seq(DateType, TimestampType, TimestampNTZType).contains(kind)
 
   /** The one text that a constant regular expression matches. */

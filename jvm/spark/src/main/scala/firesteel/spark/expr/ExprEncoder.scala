@@ -68,7 +68,8 @@ final class ExprEncoder {
         withLambdas(node, function, lambdas, input, levels)
       case Part.InSpark(node, _) =>
         def computedAhead(part: Expression) =
-          if ((part eq node) || levels <= 2) None else input.sharedForm(part)
+          if ((part eq node) || levels <= Expressions.FallbackLevels) None
+          else input.sharedForm(part)
         val (bound, arguments) =
           onColumns(Seq(node), input, sharesSubexpressions = false, computedAhead)
         call(

@@ -15,6 +15,9 @@ object Expressions {
   /** The native evaluator recurses, and so Spark evaluates what lies deeper. */
   val MaxDepth = 64
 
+  /** The levels that handing a node to Spark takes: the call of `in_spark`, and its columns. */
+  private[expr] val FallbackLevels = 2
+
   private[spark] val families: Seq[Family] = Seq(
     Arithmetic,
     Logic,
@@ -80,8 +83,9 @@ object Expressions {
     case _: Attribute | _: BoundReference | Literal(null, _) => Part.Leaf(node)
     case _: Literal | _: ScalarSubquery =>
       opaqueType(node.dataType).fold[Part](Part.Leaf(node))(Part.InSpark(node, _))
-    case _ if levels <= 2 =>
-      Part.InSpark(node, s"an expression is nested more than ${MaxDepth - 2} levels deep")
+    case _ if levels <= FallbackLevels =>
+      val limit = MaxDepth - FallbackLevels
+      Part.InSpark(node, s"an expression is nested more than $limit levels deep")
     case _ =>
       translate(node) match {
         case Left(reason) => Part.InSpark(node, reason)

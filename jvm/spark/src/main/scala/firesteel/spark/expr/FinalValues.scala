@@ -55,7 +55,7 @@ private[expr] object FinalValues extends Family("Results of aggregate functions"
     case single           => Literal(Array(single.asInstanceOf[Double]))
   }
 
-  /** The number of the kernel's `Method`. */
+  /** The number of the kernel's `Method`, in `native/expr/src/aggregate/percentile.rs`. */
   private def method(percentile: PercentileBase): Int = percentile match {
     case discrete: PercentileDisc => if (discrete.legacyCalculation) 2 else 3
     case _                        => if (AggregateHabits.percentileStepsFromLower) 1 else 0

@@ -18,6 +18,7 @@ private[expr] object TimePatterns {
   def isReadable(pattern: String): Boolean = {
     val all = pieces(pattern).dropRight(if (hasOffset(pattern)) 1 else 0)
     val (fractions, fields) = all.filterNot(_.matches(Text)).partition(_.matches(Fraction))
+    // A fraction needs all fields of `Read`, an offset those up to the minute, and any pattern a date.
     val least = if (fractions.nonEmpty) 6 else if (hasOffset(pattern)) 5 else 3
     // These have any number of digits, and so must not touch another field.
     val touches = all.zip(all.drop(1)).exists { case (one, next) =>

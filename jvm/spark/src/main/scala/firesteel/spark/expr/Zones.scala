@@ -11,6 +11,8 @@ import org.apache.spark.sql.types.{DataType, TimestampNTZType}
 
 /** This JVM's time zone rules as a literal, in the form that the native `Zone` describes. */
 private[expr] object Zones {
+
+  /** The Gregorian calendar, and so a zone's last rule, repeats after these 400 years. */
   private val Cycle = Duration.ofDays(146097)
   private val Margin = Duration.ofDays(731)
 

@@ -34,7 +34,7 @@ final class UnionRule(union: UnionExec) extends OperatorRule(union) {
 
   override def carriesLazyColumns: Boolean = false
 
-  /** Only Spark 4.3 generates code for a union. */
+  /** Spark can generate code for a union from 4.2, and does so by default from 4.3. */
   override def lazyInputs(child: Int, output: AttributeSet): AttributeSet =
     AttributeSet(union.children(child).output.zip(union.output).collect {
       case (own, united) if output.contains(united) => own

@@ -79,7 +79,7 @@ private final class PartitionJobs(rdd: RDD[Array[Byte]], order: Seq[Int]) extend
 
   /** Running ahead must not cost the memory that one partition of very wide rows needs. */
   private def narrowOrThrow(failure: Throwable): Unit = {
-    if (!window.head.hadCompany || !isOutOfMemory(failure)) throw failure
+    if (!window.head.ranInParallel || !isOutOfMemory(failure)) throw failure
     width = math.max(1, width / 2)
     log.warn(s"Native memory ran out, so partitions now run $width at a time.")
     window.foreach(_.stop())
@@ -103,15 +103,15 @@ private final class PartitionJobs(rdd: RDD[Array[Byte]], order: Seq[Int]) extend
     val key = s"$address/$index"
     val inbox = new Inbox(math.min(InboxBytes, WindowBytes / width), isRepeatable)
     var job: Option[FutureAction[Unit]] = None
-    var hadCompany = false
+    var ranInParallel = false
 
     inboxes.put(index, inbox)
     runningAhead.add(key)
 
     def start(): Unit = if (job.isEmpty && !inbox.hasArrived && !inbox.isFull) {
-      hadCompany = width > 1
+      ranInParallel = width > 1
       spark.setLocalProperty(JobKey, key)
-      spark.setLocalProperty(ExecutorMemory.GivesWayKey, hadCompany.toString)
+      spark.setLocalProperty(ExecutorMemory.GivesWayKey, ranInParallel.toString)
       val ignore = (_: Int, _: Unit) => ()
       job = Some(spark.submitJob(rdd, Delivery.task(address), Seq(index), ignore, ()))
     }

@@ -45,7 +45,7 @@ private[report] object Findings {
     case Wrapper(inner)                                => visit(inner, depth, mark)
     case _ =>
       val rows = Seq("numOutputRows", "shuffleRecordsWritten").flatMap(node.metrics.get).headOption
-      val reason = Reasons.errand(node).orElse(Reasons.obstacle(node, mark)).map { own =>
+      val reason = Reasons.plumbing(node).orElse(Reasons.obstacle(node, mark)).map { own =>
         if (Settings.Enabled.in(node.conf)) own else Reasons.SwitchedOff
       }
       val own = Finding(depth, node.nodeName.trim, rows.map(_.value), reason)

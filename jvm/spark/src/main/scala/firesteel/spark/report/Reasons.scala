@@ -24,7 +24,7 @@ private[report] object Reasons {
   }
 
   /** What a node does that only brings rows to or from the others. It is neither native nor an obstacle. */
-  def errand(node: SparkPlan): Option[String] = Some(node).collect {
+  def plumbing(node: SparkPlan): Option[String] = Some(node).collect {
     case _: ColumnarToRowTransition | _: FiresteelCopyNestedExec =>
       "it makes the rows that Spark takes"
     case _: FiresteelFromRowsExec | _: RowToColumnarExec => "it converts Spark's rows"
@@ -39,7 +39,7 @@ private[report] object Reasons {
 
   /** Why any other node stayed with Spark, if it did. `mark` is the reason above it. */
   def obstacle(node: SparkPlan, mark: Option[String]): Option[String] =
-    if (node.nodeName.startsWith("Firesteel") || errand(node).isDefined) None
+    if (node.nodeName.startsWith("Firesteel") || plumbing(node).isDefined) None
     else LoadFailure.first.orElse(mark).orElse(markBelow(node)).orElse(Some(unmarked(node)))
 
   private def markBelow(node: SparkPlan): Option[String] = {

@@ -66,7 +66,7 @@ private abstract class ColumnCopy {
 
   /** Writes the column, and starts an empty one. */
   def moveTo(record: ByteBuffer): Unit = {
-    record.put((flags | (if (nulls.isEmpty) 0 else 1)).toByte)
+    record.put((flags | (if (nulls.isEmpty) 0 else ColumnCopy.HasNulls)).toByte)
     if (!nulls.isEmpty) {
       val length = validityBytes
       nulls.flip(0, count)
@@ -82,6 +82,10 @@ private abstract class ColumnCopy {
 }
 
 private[runtime] object ColumnCopy {
+
+  /** The bits of a column's first byte, as in `plain_columns.rs`. */
+  val HasNulls = 1
+  val IsDictionary = 2
 
   /** `dataType` must hold no user-defined type. */
   def of(dataType: DataType): ColumnCopy = dataType match {

@@ -28,7 +28,7 @@ private final class DictionaryCopy(dataType: DataType) extends ColumnCopy {
 
   override protected val children: Seq[ColumnCopy] = Seq(entries)
 
-  override protected def flags: Int = 2
+  override protected def flags: Int = ColumnCopy.IsDictionary
 
   override def addRows(vector: ColumnVector, start: Int, count: Int): Unit = {
     ids = Some(vector).collect { case encoded: WritableColumnVector => encoded.getDictionaryIds }

@@ -174,6 +174,9 @@ object FragmentBuilder {
   /** Native code recurses through a fragment's operators, on a stack of the JVM's. */
   private val MaxHeight = 60
 
+  /** The most operators that [[OnceColumns]] adds. */
+  private val EffectOperators = 3
+
   private val tableIds = new AtomicLong
 
   def newSharedTable(): SharedTable = SharedTable.newBuilder.setId(tableIds.incrementAndGet).build
@@ -181,7 +184,8 @@ object FragmentBuilder {
   /** The most operators that `node` stacks. */
   private def height(node: NativeExec): Int = node match {
     case _: BaseAggregateExec => 3
-    case _ => node.operatorCount + (if (node.expressions.exists(Effects.runsOnce)) 3 else 0)
+    case _ =>
+      node.operatorCount + (if (node.expressions.exists(Effects.runsOnce)) EffectOperators else 0)
   }
 
   private def scans(plan: SparkPlan): Boolean = plan match {

@@ -52,7 +52,7 @@ private object RebasedForWrite {
     describe(mode, "Parquet INT96", isDate = false, encoder)
   }
 
-  // A mode is a string on Spark 3.5.
+  // A mode is a string before Spark 4.1, and then an enumeration's value.
   private def describe(mode: AnyRef, format: String, isDate: Boolean, encoder: ExprEncoder) =
     Some(mode.toString).filter(_ != "CORRECTED").map { name =>
       val value = BoundReference(0, LongType, nullable = false)

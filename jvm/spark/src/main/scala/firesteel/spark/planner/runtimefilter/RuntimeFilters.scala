@@ -171,7 +171,9 @@ private[spark] final class RuntimeFilters(plan: SparkPlan, conf: SQLConf) {
   private def maxJoinKeys: Long = {
     val results =
       plan.session.sparkContext.getConf.getSizeAsBytes("spark.driver.maxResultSize", "1g")
-    val bytes = (Runtime.getRuntime.maxMemory / 16 +: Seq(results / 4).filter(_ > 0)).min
+    val ofHeap = Runtime.getRuntime.maxMemory / DriverHeapDivisor
+    // A limit of 0 on results means none.
+    val bytes = (ofHeap +: Seq(results / ResultSizeDivisor).filter(_ > 0)).min
     val broadcastable = (SparkLine.maxBroadcastBytes(conf) - 1) / UnsafeRowBytesPerKey
     Seq(bytes / java.lang.Long.BYTES, broadcastable, MaxJoinKeys).min
   }
@@ -185,7 +187,13 @@ private[spark] final class RuntimeFilters(plan: SparkPlan, conf: SQLConf) {
 
 private[spark] object RuntimeFilters {
   private val MaxJoinKeys = 16L << 20
+  private val DriverHeapDivisor = 16
+  private val ResultSizeDivisor = 4
+
+  /** This many keys are worth a broadcast, however small the scan. */
   private val FewJoinKeys = 1 << 16
+
+  /** More are worth it if the scan has this many bytes for each. */
   private val ScanBytesPerKey = 16
   private val UnsafeRowBytesPerKey = 16
 

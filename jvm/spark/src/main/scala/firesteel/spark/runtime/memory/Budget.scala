@@ -49,7 +49,8 @@ private final class Budget(size: Long, evictIdleTable: () => Boolean) {
    * Takes memory for an operator that can spill instead.
    *
    * Anybody may have what is free of three quarters of the budget. Beyond that a task gets only up
-   * to its equal share of them, for which tasks with more than theirs spill.
+   * to its equal share of them. For that, all tasks together may hold seven eighths, and then those
+   * with more than their share spill. All these are parts of what the shared tables leave.
    */
   @tailrec def tryTake(task: TaskMemory, bytes: Long): Boolean = {
     def room = size - ofTables

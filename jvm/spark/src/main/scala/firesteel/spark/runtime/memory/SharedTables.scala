@@ -146,7 +146,7 @@ final class SharedTables private[memory] (
     val work: Runnable = () =>
       try reap()
       catch { case _: InterruptedException => }
-    val thread = new Thread(null, work, "firesteel-shared-tables", 0)
+    val thread = new Thread(work, "firesteel-shared-tables")
     thread.setDaemon(true)
     thread.start()
     thread

@@ -26,7 +26,7 @@ trait LineParser extends Serializable {
 
 object LineParser {
 
-  /** The places of a line in its split, as native code numbers them. */
+  /** The places of a line in its split, as `Place` in `odd_lines.rs`. 2 follows a header. */
   val Header = 0
   private val First = 1
   val Later = 3

@@ -9,7 +9,7 @@ import org.apache.spark.rdd.{DeterministicLevel, RDD}
 import org.apache.spark.rpc.{IsolatedThreadSafeRpcEndpoint, RpcCallContext, RpcEnv}
 import org.apache.spark.util.{RpcUtils, ThreadUtils}
 
-/** What streaming rows to the driver needs of the members that Scala keeps within Spark. */
+/** As [[SparkInternals]], for `firesteel.batches`. Structured Streaming does not use it. */
 object StreamingInternals {
 
   /**
