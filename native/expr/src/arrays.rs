@@ -36,6 +36,12 @@ pub fn from_native<T: Native>(values: Vec<T>, data_type: &DataType) -> Result<Ar
     primitive::array(data_type, Buffer::from_vec(values), None)
 }
 
+/// Fails unless an array column can hold this many elements.
+pub fn check_offset(elements: usize) -> Result<i32> {
+    let too_many = |_| FailureKind::OutOfMemory.because("an expression made over 2 billion elements at once");
+    i32::try_from(elements).map_err(too_many)
+}
+
 /// The array with more NULLs.
 pub fn with_nulls(array: ArrayRef, more: Option<&NullBuffer>) -> Result<ArrayRef> {
     let Some(more) = more.filter(|more| more.null_count() > 0) else { return Ok(array) };

@@ -14,6 +14,7 @@ use firesteel_plan::Result;
 
 use crate::loops;
 
+/// A result of up to this size may keep the dictionary even if it is longer than every entry.
 const SHORT_BYTES: usize = 1024;
 
 /// What the calls of one program may keep between batches, together. No reservation covers it.

@@ -91,7 +91,7 @@ pub struct Arguments<'a> {
     pub data_type: &'a DataType,
     /// A kernel whose result can be far larger than its columns checks this first.
     pub room: Room,
-    /// Spark may never evaluate these rows. A kernel with a lambda must not call it, but let them fall back.
+    /// Spark may never evaluate these rows. A kernel with a lambda must not call Spark, but fall back.
     pub is_speculative: bool,
 }
 
@@ -130,6 +130,7 @@ impl Output {
         Self { fallback, ..self }
     }
 
+    /// Makes `rows` NULL.
     pub fn nulling(self, rows: Option<BooleanBuffer>) -> Result<Self> {
         let nulls = rows.map(|rows| NullBuffer::new(!&rows));
         Ok(Self { array: with_nulls(self.array, nulls.as_ref())?, ..self })

@@ -24,7 +24,9 @@ use crate::room::Room;
 use crate::scalar::json::ParsedDocuments;
 use crate::value::{Value, can_be_narrow};
 
+/// Bounds the recursion. The planner keeps to the same depth, its `Expressions.MaxDepth`.
 const MAX_DEPTH: usize = 64;
+/// The `host_id` of a call for which the host has no expression to fall back on.
 const NO_HOST_ID: u32 = u32::MAX;
 
 pub type NodeId = usize;

@@ -27,7 +27,7 @@ fn new(signature: &Signature) -> Result<Box<dyn Accumulator>> {
 
 struct Filters {
     header: Header,
-    /// Zeros make an empty filter of this.
+    /// The serialized header. Followed by zeros, it is an empty filter.
     start: Vec<u8>,
     /// Serialized.
     filters: Vec<Vec<u8>>,

@@ -20,6 +20,8 @@ use super::serialized::Cell;
 
 /// The word of a cell that is not in the store.
 const UNKNOWN: u64 = u64::MAX;
+/// Remembering the words of more dictionary entries than this for each row costs more than it saves.
+const MAX_ENTRIES_PER_ROW: usize = 4;
 
 pub struct Cells {
     /// Set if words are cells.
@@ -150,8 +152,7 @@ fn words(
     let rows = words.iter_mut().enumerate().filter(|(row, _)| selected.is_none_or(|rows| rows.value(*row)));
     if let Some(dictionary) = values.as_dictionary_opt::<Int32Type>() {
         let (keys, entries) = (dictionary.keys().values(), dictionary.values().as_binary::<i32>());
-        // Far more entries than rows would cost more to clear than they save.
-        let mut of_entries = vec![UNKNOWN; entries.len().min(4 * keys.len())];
+        let mut of_entries = vec![UNKNOWN; entries.len().min(MAX_ENTRIES_PER_ROW * keys.len())];
         for (row, word) in rows {
             let entry = keys[row] as usize;
             *word = match of_entries.get_mut(entry) {

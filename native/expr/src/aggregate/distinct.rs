@@ -91,7 +91,9 @@ impl Distinct {
             None => true,
             Some(key @ ..64) if self.table != Table::Open => {
                 let keys = &mut self.sets[group as usize].small_keys;
-                std::mem::replace(keys, *keys | 1 << key) >> key & 1 == 0
+                let is_new = *keys & (1 << key) == 0;
+                *keys |= 1 << key;
+                is_new
             }
             Some(key) => self.see(group, key, value.count),
         };

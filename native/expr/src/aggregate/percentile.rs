@@ -114,7 +114,8 @@ impl Key for i128 {
 struct Percentile<K> {
     data_type: DataType,
     /// Raises Spark's error for a negative frequency.
-    spark: (Arc<dyn Evaluator>, u32),
+    spark: Arc<dyn Evaluator>,
+    error_host_id: u32,
     /// Distinct and ascending.
     settled: ByGroup<(K, i64)>,
     /// What came later, without counts and with them.
@@ -128,7 +129,8 @@ impl<K: Key> Percentile<K> {
     fn boxed(signature: &Signature, data_type: DataType) -> Box<dyn Accumulator> {
         Box::new(Self {
             data_type,
-            spark: (Arc::clone(signature.spark), signature.call.error_host_id),
+            spark: Arc::clone(signature.spark),
+            error_host_id: signature.call.error_host_id,
             settled: ByGroup::default(),
             singles: Bag::default(),
             counted: Bag::default(),
@@ -191,7 +193,7 @@ impl<K: Key> Accumulator for Percentile<K> {
         });
         let Some(row) = negative else { return Ok(()) };
         let frequency = Batch { columns: vec![frequencies.slice(row, 1)], rows: 1 };
-        SparkResults::start(&self.spark.0, self.spark.1, &frequency)?.next(&[], usize::MAX)?;
+        SparkResults::start(&self.spark, self.error_host_id, &frequency)?.next(&[], usize::MAX)?;
         Err(FailureKind::Internal.because("Spark raised no error for a negative frequency"))
     }
 

@@ -11,11 +11,11 @@ use arrow_select::interleave::interleave;
 use arrow_select::take::take;
 use firesteel_columns::array_bytes;
 use firesteel_columns::references::{as_references, positions_of, take_by_reference};
-use firesteel_plan::{EvalMode, FailureKind, Result, child_field};
+use firesteel_plan::{EvalMode, Result, child_field};
 
 use super::compare::comparator;
 use super::item_search::ItemSearch;
-use crate::arrays::{malformed, relabel, with_nulls};
+use crate::arrays::{check_offset, malformed, relabel, with_nulls};
 use crate::kernel::{Arguments, Function, Output, Signature};
 use crate::registry::Scalar;
 use crate::rows::Row;
@@ -199,9 +199,7 @@ fn weave(args: &Arguments, values: &[&Value], data_type: &DataType) -> Result<Ar
     if values.is_empty() {
         return Ok(new_empty_array(data_type));
     }
-    if i32::try_from(rows * values.len()).is_err() {
-        return Err(FailureKind::OutOfMemory.because("an expression made over 2 billion elements at once"));
-    }
+    check_offset(rows * values.len())?;
     let bytes = |value: &&Value| array_bytes(&value.array) * if value.is_scalar { rows } else { 1 };
     args.room
         .after(values.iter().map(bytes).sum::<usize>() + rows * values.len() * size_of::<[usize; 2]>())?;

@@ -81,6 +81,7 @@ impl Arguments<'_> {
 
     /// [`Self::each_row`] for an integer or decimal result. It keeps the low bits of each value.
     pub fn each_unscaled(&self, f: impl Fn(usize) -> Row<i128>) -> Result<Output> {
+        // The rare widths call `f` through a pointer, so that it is not inlined once for each.
         let rarely: &dyn Fn(usize) -> Row<i128> = &f;
         match self.data_type.primitive_width() {
             Some(1) => self.each_row(|row| rarely(row).map(|value| value as i8)),

@@ -12,9 +12,9 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_data::transform::MutableArrayData;
 use arrow_schema::DataType;
 use firesteel_columns::{array_bytes, flatten, range_bytes};
-use firesteel_plan::{FailureKind, Result};
+use firesteel_plan::Result;
 
-use crate::arrays::{malformed, relabel};
+use crate::arrays::{check_offset, malformed, relabel};
 use crate::kernel::{Arguments, Output};
 use crate::room::Room;
 use crate::rows::{Exceptions, Row};
@@ -55,9 +55,7 @@ impl Shape {
             offsets.resize(row + 1, total as i32);
             length(row).map(|length| total += length)
         });
-        let too_many =
-            |_| FailureKind::OutOfMemory.because("an expression made over 2 billion elements at once");
-        offsets.resize(args.rows + 1, i32::try_from(total).map_err(too_many)?);
+        offsets.resize(args.rows + 1, check_offset(total)?);
         Ok(Self { offsets, exceptions })
     }
 

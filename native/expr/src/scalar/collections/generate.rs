@@ -160,7 +160,9 @@ fn follow_calendar(
             }
         };
         // Going back, Spark's bound is a microsecond too far.
-        if if step > 0 { instant >= stop.checked_add(1)? } else { instant < stop.checked_sub(1)? } {
+        let is_past_end =
+            if step > 0 { instant >= stop.checked_add(1)? } else { instant < stop.checked_sub(1)? };
+        if is_past_end {
             return Some(());
         }
         out.values.push(item_of(instant)?);

@@ -10,6 +10,8 @@ use super::keys::Key;
 
 /// Up to this many keys are compared one by one.
 const FEW: usize = 12;
+/// A table with more capacity than this for each key is replaced, not cleared.
+const MAX_CAPACITY_PER_KEY: usize = 64;
 
 /// Holds keys and NULL, but no [`OddFloats`](super::keys::OddFloats).
 pub struct ItemSet<K> {
@@ -36,7 +38,7 @@ impl<'a, K: Key<'a>> ItemSet<K> {
         // Clearing costs as much as the capacity, which one long row must not make all later ones pay.
         match self.many.len() {
             0 => {}
-            length if self.many.capacity() > 64 * length => self.many = HashTable::new(),
+            length if self.many.capacity() > MAX_CAPACITY_PER_KEY * length => self.many = HashTable::new(),
             _ => self.many.clear(),
         }
         self.few.clear();

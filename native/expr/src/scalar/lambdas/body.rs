@@ -11,7 +11,7 @@ use firesteel_columns::{Batch, array_bytes, flat_bytes_bound, flatten};
 use firesteel_plan::{Expr, FailureKind, Result};
 
 use super::elements::{Source, Span, count_elements, with_positions};
-use crate::arrays::{malformed, relabel};
+use crate::arrays::{check_offset, malformed, relabel};
 use crate::kernel::{Arguments, Signature};
 use crate::program::{NodeId, Program};
 use crate::room::Room;
@@ -23,7 +23,7 @@ pub struct Body {
     program: Program,
     root: NodeId,
     data_type: DataType,
-    /// Lowered by each failure.
+    /// Halved when a chunk is retried, and grows back with each one that succeeds.
     chunk_elements: usize,
 }
 
@@ -152,12 +152,6 @@ impl Body {
         }
         Ok((values, pending))
     }
-}
-
-/// Fails unless an array column can hold this many elements.
-pub fn check_offset(elements: usize) -> Result<i32> {
-    let too_many = |_| FailureKind::OutOfMemory.because("an expression made over 2 billion elements at once");
-    i32::try_from(elements).map_err(too_many)
 }
 
 /// A place among the elements of some spans.

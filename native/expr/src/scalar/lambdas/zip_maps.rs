@@ -5,11 +5,11 @@ use arrow_array::{Array, ArrayRef, UInt32Array};
 use arrow_select::concat::concat;
 use firesteel_plan::Result;
 
-use super::body::{Body, check_offset};
+use super::body::Body;
 use super::elements::{Rows, Source, count_elements, pick};
 use super::higher_order;
 use super::mapping::{collections, entries};
-use crate::arrays::relabel;
+use crate::arrays::{check_offset, relabel};
 use crate::kernel::{Function, Signature};
 use crate::scalar::compare::{Comparator, comparator};
 use crate::scalar::nested::Collections;

@@ -70,16 +70,17 @@ fn write_sized(
     let sizes = (0..args.rows).map(size).collect::<Vec<_>>();
     let total = sizes.iter().flatten().sum::<usize>();
     args.room.after(total)?;
-    let mut room = Vec::new();
-    if total > LIMIT || room.try_reserve_exact(total).is_err() {
+    let mut reserved = Vec::new();
+    if total > LIMIT || reserved.try_reserve_exact(total).is_err() {
         let what =
             format!("there is no room for the {total} bytes of strings that an expression makes at once");
         return Err(FailureKind::OutOfMemory.because(what));
     }
-    let mut room = Some(room);
+    // The output is still empty at the first row, so the reserved buffer can take its place.
+    let mut reserved = Some(reserved);
     args.write_each_row(|row, out| {
-        if let Some(room) = room.take() {
-            *out = room;
+        if let Some(reserved) = reserved.take() {
+            *out = reserved;
         }
         Row::or_fallback(sizes[row].map(|_| write(row, out)))
     })

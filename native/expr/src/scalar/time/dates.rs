@@ -9,6 +9,11 @@ use crate::loops;
 use crate::registry::Scalar;
 use crate::rows::Row;
 
+/// A date that is further from 1970 than this is within about a year of an end of the range.
+const MAX_SAFE_DAYS: u32 = (1 << 31) - 400;
+/// Up to this year, before or after year 0, every date fits 32 bits of days.
+const MAX_SAFE_YEAR: i64 = 5_000_000;
+
 pub const FUNCTIONS: &[Scalar] = &[
     Scalar::infallible("year", |_| Ok(of_days(|days| Date::of(days).year))).with_fallback(),
     Scalar::infallible("quarter", |_| Ok(of_days(|days| (Date::of(days).month + 2) / 3))).with_fallback(),
@@ -47,7 +52,7 @@ fn make_date(mode: EvalMode) -> Function {
             let [year, month, day] = parts.map(|part| i64::from(part.get(row)));
             match (Date { year, month, day }).checked_days() {
                 // Spark raises an overflow in every mode.
-                None if year.abs() > 5_000_000 => Row::Fallback,
+                None if year.abs() > MAX_SAFE_YEAR => Row::Fallback,
                 days => Row::or_fail(days, mode),
             }
         })
@@ -59,7 +64,7 @@ fn of_days(f: impl Fn(i64) -> i64 + Send + 'static) -> Function {
     Function::strict(move |args| {
         let days = args.values[0].numbers::<i32>()?.values;
         let results =
-            loops::try_map(days, |days| (f(days.into()) as i32, days.unsigned_abs() > (1 << 31) - 400));
+            loops::try_map(days, |days| (f(days.into()) as i32, days.unsigned_abs() > MAX_SAFE_DAYS));
         Ok(args.output(results.values)?.with_fallback(results.flagged))
     })
 }

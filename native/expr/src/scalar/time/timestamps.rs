@@ -11,6 +11,9 @@ use crate::registry::Scalar;
 use crate::rows::Row;
 use crate::scalar::numbers::longs;
 
+/// Up to this year, before or after year 0, every timestamp fits 64 bits of microseconds.
+const MAX_SAFE_YEAR: i64 = 200_000;
+
 pub const FUNCTIONS: &[Scalar] = &[
     Scalar::fallible("hour", |call| clock(call, |time| (time / HOUR) as i32)),
     Scalar::fallible("minute", |call| clock(call, |time| (time / MINUTE % 60) as i32)),
@@ -88,7 +91,7 @@ fn make_timestamp(call: &Signature) -> Result<Function> {
         args.each_row(|row| {
             let [year, month, day, hour, minute] = parts.map(|part| i64::from(part.get(row)));
             // A whole 60th second starts the next minute.
-            if year.abs() > 200_000 || !(0..=MINUTE).contains(&micros.get(row)) {
+            if year.abs() > MAX_SAFE_YEAR || !(0..=MINUTE).contains(&micros.get(row)) {
                 return Row::Fallback;
             }
             let is_time = (0..24).contains(&hour) && (0..60).contains(&minute);

@@ -43,7 +43,7 @@ public final class Inspect {
       boolean caseSensitive = arguments.contains("--case-sensitive");
       Listing listing = new Listing(roots);
       Findings findings = survey(listing, false, Survey.newBuilder());
-      // As for a scan, a file counts for it if its footer reads.
+      // As in a scan, the schema comes from every file whose footer can be read.
       UnifiedSchema schema = findings.unify(caseSensitive);
       if (arguments.contains("--verify")) {
         // Whether a value converts depends on the other files' types.
