@@ -5,7 +5,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 CACHE=${FIRESTEEL_CACHE:-$HOME/.cache/firesteel}
 SPARK_LINES="4.1 3.5 4.3 4.0 4.2"
-# The others differ little from a neighbour, and only `scripts/test --full` runs them.
+# The other lines differ little from a neighbour, and only `scripts/test --full` runs them.
 QUICK_LINES="4.1 3.5 4.3"
 DEFAULT_LINE=4.1
 VERSION=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$ROOT/Cargo.toml" | head -n 1)

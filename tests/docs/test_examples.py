@@ -1,6 +1,7 @@
 """Runs each `sh`, `python` and `sql` block of the manual, and follows its links.
 
-A `text` block right after an example is its output: each of its lines must be printed.
+A `text` block right after an example is its output: each of its lines must be printed, with any
+times, ratios and shares.
 """
 
 import re
@@ -38,6 +39,10 @@ EXAMPLES = [
 ]
 
 
+def without_timings(text):
+    return re.sub(r" *[\d.]+(%|x\b| s\b)", r" N\1", text)
+
+
 def test_there_are_examples_in_each_language():
     assert {example.language for example in EXAMPLES} == {"sh", "python", "sql"}
 
@@ -62,7 +67,8 @@ def test_example(request, user, spark_line, example):
     printed = user.run(command, f"{IS_NATIVE};\n", PYTHONPATH=str(path)).stdout
     if example.code.startswith("spark-sql"):
         assert "native=true" in printed
-    assert [line for line in example.output.splitlines() if line not in printed] == [], printed
+    expected = without_timings(example.output).splitlines()
+    assert [line for line in expected if line not in without_timings(printed)] == [], printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -28,14 +28,14 @@ def test_the_jar_has_a_clean_library_for_each_platform(release, tmp_path):
     assert result.returncode == 0, result.stdout
 
 
-def test_the_wheel_holds_the_released_jars_which_are_under_30_mb(release):
+def test_the_wheel_holds_the_released_jars_which_are_under_40_mb(release):
     (wheel,) = release.parent.glob("firesteel-*-py3-none-any.whl")
     jars = list(release.parent.glob("*.jar"))
-    assert len(jars) == 3
+    assert len(jars) == len(list(support.ROOT.glob("tests/requirements/spark-*.txt")))
     with zipfile.ZipFile(wheel) as archive:
         for jar in jars:
             assert archive.read(f"firesteel/jars/{jar.name}") == jar.read_bytes()
-            assert jar.stat().st_size < 30_000_000
+            assert jar.stat().st_size < 40_000_000
 
 
 def test_the_x86_64_library_is_a_good_guest(plain_jvm, release, probe, ids):

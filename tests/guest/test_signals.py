@@ -59,7 +59,7 @@ def haystack(tmp_path_factory):
     [
         ("default", ["-Xcheck:jni"]),
         pytest.param("default", [], marks=pytest.mark.full),
-        pytest.param("jdk-8", ["-Xcheck:jni"], marks=pytest.mark.full),
+        pytest.param("jdk-8", ["-Xcheck:jni"], marks=[pytest.mark.full, pytest.mark.every_line]),
     ],
     ids=["Xcheck:jni", "plain", "jdk-8"],
 )

@@ -14,9 +14,8 @@ from support.downloads import python_package
 from support.session import SHORT_LIVED_JVM
 
 # The newest of each line is the one that all other tests use.
-OLDER_RELEASES = {"3.5": ["3.5.0", "3.5.1"], "4.0": ["4.0.0"], "4.1": ["4.1.0"], "4.2": ["4.2.0"], "4.3": []}[
-    support.spark_line()
-]
+OLDER_BY_LINE = {"3.5": ["3.5.0", "3.5.1"], "4.0": ["4.0.0"], "4.1": ["4.1.0"], "4.2": ["4.2.0"], "4.3": []}
+OLDER_RELEASES = OLDER_BY_LINE[support.spark_line()]
 OTHER_JARS = [
     jar
     for jar in sorted(support.ROOT.glob("dist/firesteel-spark*.jar"))
@@ -96,12 +95,14 @@ def test_another_lines_jar_names_the_right_one_and_leaves_spark_working(jar, oth
 
 
 @pytest.mark.full
+@pytest.mark.every_line
 @pytest.mark.parametrize("version", OLDER_RELEASES)
 def test_it_links_against_an_older_patch_release(user, jar, version):
     assert linkage_faults(user, jar, python_package(f"pyspark=={version}") / "pyspark") == []
 
 
 @pytest.mark.full
+@pytest.mark.every_line
 @pytest.mark.parametrize("version", OLDER_RELEASES)
 def test_it_gives_the_rows_of_an_older_patch_release(user, version):
     site = python_package(f"pyspark=={version}")

@@ -3,6 +3,7 @@
 import pytest
 
 from support import assert_parity
+from support.lake import coordinates
 from support.random_programs.assertions import assert_programs_agree
 from support.random_programs.tables import NAMES, create_tables, move_into_lake
 from support.seeds import chosen_seeds
@@ -13,7 +14,8 @@ def views(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
     create_tables(spark, folder)
     move_into_lake(spark, folder)
-    assert_parity(spark, "SELECT * FROM facts JOIN dims USING (id)", native=("DeltaScan", "IcebergScan"))
+    scans = ("DeltaScan", "IcebergScan") if coordinates("iceberg") else "DeltaScan"
+    assert_parity(spark, "SELECT * FROM facts JOIN dims USING (id)", native=scans)
     yield
     for name in NAMES:
         spark.catalog.dropTempView(name)

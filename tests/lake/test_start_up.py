@@ -47,6 +47,7 @@ def test_s3_file_io(tmp_path):
     assert any(method == "GET" and bytes_ and not bytes_.endswith("-") for method, _, bytes_ in requests)
 
 
+@pytest.mark.every_line
 @pytest.mark.skipif(spark_line() != "3.5", reason="these releases are for Spark 3.5")
 def test_unknown_releases_read_their_own_tables(tmp_path):
     script = """

@@ -8,7 +8,7 @@ from spark.helpers import free_port, needs_spark_4
 from support import run_in_child
 from support.user import QUERY
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.every_line]
 
 CLIENT = f"""
 import json, sys
@@ -19,6 +19,8 @@ frame = spark.sql("{QUERY}".replace("data", sys.argv[2]))
 unified = spark.read.format("firesteel").load(sys.argv[2]).selectExpr("id")
 mapped = unified.mapInArrow(lambda batches: batches, "id long")
 names = [it.name for df in (frame, mapped) for it in firesteel.report(df).operators if it.native]
+assert firesteel.compare(frame).same
+assert firesteel.report(spark).native_share > 0
 print(json.dumps([sorted(map(list, frame.collect())), sorted(row.id for row in mapped.collect()), names]))
 """
 

@@ -7,7 +7,7 @@ import pytest
 
 from support import run_in_child
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.every_line]
 
 SCRIPT = """
 import json, urllib.request

@@ -104,6 +104,7 @@ def test_off_heap_pool(small, large):
 
 
 @pytest.mark.full
+@pytest.mark.every_line
 def test_cluster_with_the_jar_given_only_by_jars(small, jar, tmp_path):
     bad = write(tmp_path / "bad.parquet", {"s": [1.5]})
     settings = LOCAL_CLUSTER | {"spark.jars": None, "spark.executor.extraJavaOptions": SHORT_LIVED}

@@ -11,10 +11,7 @@ FROM reals;
 
 SELECT d, floor(d), ceil(d) FROM reals WHERE abs(d) < 1e18 OR isnan(d);
 
--- spark: 3.5
-SELECT d, floor(d), ceil(d) FROM reals;
-
--- spark: 4.1
+-- spark: 3.5 4.0 4.1 4.2
 SELECT d, floor(d), ceil(d) FROM reals;
 
 -- spark: 4.3

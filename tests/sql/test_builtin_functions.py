@@ -111,6 +111,7 @@ def test_some_functions(spark, tmp_path):
 
 
 @pytest.mark.full
+@pytest.mark.every_line
 def test_every_function(spark, spark_line, tmp_path):
     functions, faults = {}, []
     for name in function_names(spark):

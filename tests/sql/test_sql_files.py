@@ -6,7 +6,7 @@ error, leave no Project, Filter or aggregate to Spark, and defer no row. Comment
 change that:
 
     -- ansi: on                 run in this mode only (on or off)
-    -- spark: 4                 run only on this version or line of Spark; also for tables
+    -- spark: 3.5 4.0           run only on these lines, or with 4 on all of that version; also for tables
     -- set: key=value           a session setting; may be repeated
     -- fails: ansi              must raise Spark's error class: under ANSI, or "always"
     -- defers                   must defer some rows, or a whole expression, in a mode without an error
@@ -46,7 +46,7 @@ def statements(file):
     for block in blocks:
         found = [(key or flag, value) for key, value, flag in DIRECTIVE.findall(block[1])]
         directives = dict(found)
-        if not support.spark_line().startswith(directives.get("spark", "")):
+        if not support.spark_line().startswith(tuple(directives.get("spark", "").split(" "))):
             continue
         sql = re.sub(r"(?m)^--.*\n", "", block[1]).strip()
         line = text.count("\n", 0, block.start(1)) + 1

@@ -22,9 +22,11 @@ def iceberg_jars() -> list[Path]:
 
 def lake_settings(iceberg_warehouse: Path) -> dict[str, str]:
     """Delta Lake as the session's catalog, and Iceberg as the catalog `ice`."""
+    extensions = ["io.delta.sql.DeltaSparkSessionExtension"]
+    if coordinates("iceberg"):
+        extensions.append("org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions")
     return {
-        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
-        "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.extensions": ",".join(extensions),
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.databricks.delta.snapshotPartitions": "2",
         **iceberg_catalog("ice", iceberg_warehouse),

@@ -54,7 +54,7 @@ def create_tables(
 
 
 def move_into_lake(spark: SparkSession, folder: str | Path) -> None:
-    """Makes most views read Delta and Iceberg tables.
+    """Makes most views read Delta and Iceberg tables, or only the former where Iceberg has no release.
 
     Each has the same rows as before, between others that are deleted.
     """
@@ -69,6 +69,8 @@ def move_into_lake(spark: SparkSession, folder: str | Path) -> None:
         "delta": "'delta.enableDeletionVectors' = true",
         "iceberg": "'write.delete.mode' = 'merge-on-read'",
     }
+    if not coordinates("iceberg"):
+        kinds = dict.fromkeys(kinds, "delta")
     for view, kind in kinds.items():
         table = f"delta.`{folder}/delta/{view}`" if kind == "delta" else f"ice.programs.{view}"
         rows = (
