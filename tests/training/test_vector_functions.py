@@ -1,19 +1,20 @@
-"""The vector functions give Spark 4.2's values, bit for bit, natively and in the JVM."""
+"""The vector functions give Spark's values, bit for bit, natively and in the JVM. Before 4.2, 4.3's."""
 
 import numpy as np
 import pytest
 
-from support import assert_parity, conf, plain
+from support import assert_parity, conf, plain, spark_line
 from training.files import floats, write_files
 
 FUNCTIONS = ["vector_inner_product", "vector_cosine_similarity", "vector_l2_distance"]
 ALL = ", ".join(f"{name}(a, b)" for name in FUNCTIONS)
+PRECISION = np.float32 if spark_line() == "4.2" else np.float64
 
 
 def sparks_sum(terms):
-    """In doubles: groups of eight, each from left to right, and then the rest one by one."""
+    """Groups of eight, each from left to right, and then the rest one by one."""
     whole = len(terms) // 8 * 8
-    total = np.float64(0)
+    total = PRECISION(0)
     for part in [*terms[:whole].reshape(-1, 8).cumsum(axis=1)[:, -1], *terms[whole:]]:
         total += part
     return total
@@ -22,7 +23,7 @@ def sparks_sum(terms):
 def expected(a, b):
     if a is None or b is None or None in a or None in b:
         return [None] * 3
-    a, b = (np.array(side, np.float32).astype(np.float64) for side in (a, b))
+    a, b = (np.array(side, np.float32).astype(PRECISION) for side in (a, b))
     with np.errstate(all="ignore"):
         norms = np.sqrt(sparks_sum(a * a) * sparks_sum(b * b))
         results = [sparks_sum(a * b), sparks_sum(a * b) / norms, np.sqrt(sparks_sum((a - b) * (a - b)))]
@@ -51,6 +52,7 @@ def table(spark, folder, rows):
     spark.read.parquet(str(folder)).createOrReplaceTempView("pairs")
 
 
+@pytest.mark.every_line
 @pytest.mark.parametrize("code", ["CODEGEN_ONLY", "NO_CODEGEN"])
 def test_values(spark, tmp_path, code):
     table(spark, tmp_path, pairs())

@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.expressions.codegen.{CodegenContext, ExprCo
 import org.apache.spark.sql.catalyst.util.ArrayData
 import org.apache.spark.sql.types.{ArrayType, DataType, FloatType}
 
-/** One of the vector functions of Spark 4.2, for the versions before it. */
+/** A vector function for Spark before 4.2, which lacks them. It gives the values of Spark 4.3. */
 final case class VectorFunction(measure: VectorMeasure, left: Expression, right: Expression)
     extends BinaryExpression {
 
