@@ -117,3 +117,13 @@ def test_partitions_are_still_pruned_below_a_sample(spark, tmp_path):
     got = assert_parity(spark, query, fails=False)
     assert "dynamicpruningexpression(day" in got.plan, got.plan
     assert "ReusedExchange" in got.plan, got.plan
+
+
+@either_way
+@pytest.mark.every_line
+def test_two_uses_of_a_sample_without_a_seed_share_their_exchange(spark, tmp_path):
+    path = write(tmp_path / "t.parquet", {"id": range(ROWS)})
+    query = f"""WITH picked AS (SELECT id FROM parquet.`{path}` TABLESAMPLE (50 PERCENT))
+        SELECT /*+ MERGE(a) */ count_if(a.id IS NULL OR b.id IS NULL)
+        FROM picked a FULL JOIN picked b ON a.id = b.id"""
+    assert assert_parity(spark, query, native="Sample", fails=False).rows == [[0]]

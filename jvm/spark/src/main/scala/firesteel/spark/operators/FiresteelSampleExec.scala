@@ -1,5 +1,7 @@
 package firesteel.spark.operators
 
+import scala.util.Random
+
 import firesteel.plan.Sample
 import firesteel.spark.common.Obstacles.when
 import firesteel.spark.runtime.{Described, FragmentBuilder, FragmentMetrics, LazyExec}
@@ -17,9 +19,9 @@ final class SampleRule(sample: SampleExec) extends OperatorRule(sample) {
   override def convert(conversion: Conversion): SparkPlan = {
     // From Spark 4.2, a sample may leave its seed to the operator.
     val seed = (sample.seed: Any) match {
-      case own: Long       => own
-      case Some(own: Long) => own
-      case _               => (math.random() * 1000).toLong
+      case own: Long       => Some(own)
+      case Some(own: Long) => Some(own)
+      case _               => None
     }
     FiresteelSampleExec(sample.lowerBound, sample.upperBound, seed, conversion.input)
   }
@@ -39,9 +41,16 @@ object SampleRule {
 }
 
 /** Keeps the rows for which `rand(seed)` lies between the bounds. */
-final case class FiresteelSampleExec(lower: Double, upper: Double, seed: Long, child: SparkPlan)
-    extends UnaryExecNode
+final case class FiresteelSampleExec(
+    lower: Double,
+    upper: Double,
+    seed: Option[Long],
+    child: SparkPlan
+) extends UnaryExecNode
     with LazyExec {
+
+  // Not a field, so that equal samples stay equal and Spark shares the exchanges above them.
+  private lazy val chosenSeed = seed.getOrElse(Random.nextInt().toLong)
 
   override def output: Seq[Attribute] = child.output
 
@@ -52,7 +61,7 @@ final case class FiresteelSampleExec(lower: Double, upper: Double, seed: Long, c
   override lazy val metrics: Map[String, SQLMetric] = FragmentMetrics.basic(sparkContext)
 
   override def describeLazily(fragment: FragmentBuilder): Described = {
-    val sample = Sample.newBuilder.setSeed(seed).setLower(lower).setUpper(upper)
+    val sample = Sample.newBuilder.setSeed(chosenSeed).setLower(lower).setUpper(upper)
     val input = fragment.lazyInput(child)
     input.copy(fragment.operator(input.columns.attributes, input.operator).setSample(sample))
   }
