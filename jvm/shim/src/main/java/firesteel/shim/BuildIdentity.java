@@ -11,14 +11,18 @@ import java.nio.charset.StandardCharsets;
  * build.rs works out the library's in the same way.
  */
 final class BuildIdentity {
+  /** Every file of the schema, by name, and then the Java sources. */
   private static final String[] CONTRACT = {
     "expressions.proto",
     "firesteel.proto",
     "operators.proto",
+    "text.proto",
     "training.proto",
+    "write.proto",
     "Natives.java",
     "Callbacks.java"
   };
+
   private static final long FNV_BASIS = 0xcbf29ce484222325L;
   private static final long FNV_PRIME = 0x100000001b3L;
 
