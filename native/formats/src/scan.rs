@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use firesteel_columns::{Batch, KeySet, literal_array, repeat};
-use firesteel_plan::{Field, MemoryLimits, Metrics, Result, Scan, Split};
+use firesteel_plan::{FailureKind, Field, MemoryLimits, Metrics, Result, Scan, Split};
 use firesteel_runtime::host::{Host, ScanHost};
 use firesteel_runtime::memory::Pool;
 
@@ -105,6 +105,11 @@ impl FileScan {
     }
 
     fn open(&self, split: Split) -> Result<OpenSplit> {
+        if split.constants.len() < self.split_columns.len() {
+            return Err(
+                FailureKind::Internal.because("a split has fewer constants than the scan has such columns")
+            );
+        }
         let constants = split.constants.iter().zip(&self.split_columns);
         let constants = constants
             .map(|(value, field)| literal_array(value, &field.arrow_type()?))

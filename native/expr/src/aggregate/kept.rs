@@ -143,7 +143,8 @@ impl Kept for Vec<u8> {
         const OVERHEAD: usize = 24;
         let before = self.capacity();
         item.clone_into(self);
-        self.capacity() - before + if before == 0 { OVERHEAD } else { 0 }
+        let is_first_allocation = before == 0 && self.capacity() > 0;
+        self.capacity() - before + if is_first_allocation { OVERHEAD } else { 0 }
     }
 
     fn length(&self) -> Option<usize> {
@@ -158,5 +159,18 @@ impl Kept for Vec<u8> {
             return Err(FailureKind::OutOfMemory.because(what));
         }
         Ok(Arc::new(slots.iter().map(Slot::get).collect::<BinaryArray>()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_string_is_not_charged() {
+        let mut kept = Vec::<u8>::new();
+        assert_eq!(kept.assign(b""), 0);
+        assert!(kept.assign(b"abc") > kept.capacity());
+        assert_eq!(kept.assign(b"x"), 0);
     }
 }
