@@ -6,9 +6,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from pyspark.errors import PythonException
+from pyspark.ml.linalg import Vectors
 from pyspark.sql import functions as f
 
-from spark.helpers import either_way, needs_spark_4, reader, write
+from spark.helpers import either_way, needs_spark_4, reader, save, write
 from support import STOCK, assert_native, assert_parity, conf, run_in_child
 from support.plans import executed_plan
 
@@ -144,6 +145,25 @@ def test_collecting_as_arrow_makes_no_rows(spark, read):
     assert "ColumnarToRow" not in executed_plan(frame)
     # The same plan still gives rows.
     assert [row.id for row in frame.collect()] == want["id"].to_pylist()
+
+
+@either_way
+@pytest.mark.every_line
+def test_a_function_left_to_spark_passes_on_every_type(spark, tmp_path):
+    vectors = spark.createDataFrame([(row, Vectors.dense([row])) for row in range(9)], ["id", "v"])
+    stored = reader(spark, save(vectors, tmp_path / "t"))
+    plus_one = f.pandas_udf(lambda ids: ids + 1, "long")
+
+    def query():
+        return (
+            stored()
+            .select("v", plus_one("id").alias("next"))
+            .repartition(2, "next")
+            .sortWithinPartitions("next")
+        )
+
+    with conf(spark, {"spark.firesteel.operator.python": False}):
+        assert len(assert_parity(spark, query, native=("Scan", "Sort"), fails=False).rows) == 9
 
 
 @pytest.mark.full

@@ -4,13 +4,12 @@ import java.nio.ByteBuffer
 
 import scala.reflect.ClassTag
 
-import firesteel.spark.runtime.{BlockSource, Fragments}
+import firesteel.spark.runtime.{AsRowsExec, BlockSource, Fragments}
 import firesteel.spark.runtime.rules.{Conversion, Demand, OperatorKind, OperatorRule}
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet}
 import org.apache.spark.sql.catalyst.plans.physical.{Partitioning, UnknownPartitioning}
-import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode, UnionExec}
+import org.apache.spark.sql.execution.{SparkPlan, UnionExec}
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
@@ -73,15 +72,4 @@ final case class FiresteelUnionExec(
 
   override protected def withNewChildrenInternal(newChildren: IndexedSeq[SparkPlan]): SparkPlan =
     copy(children = newChildren)
-}
-
-/** Makes Spark convert `child` to rows. It is removed once Spark has put its conversions in. */
-final case class AsRowsExec(child: SparkPlan) extends UnaryExecNode {
-  override def output: Seq[Attribute] = child.output
-
-  override def outputPartitioning: Partitioning = child.outputPartitioning
-
-  override protected def doExecute(): RDD[InternalRow] = child.execute()
-
-  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(newChild)
 }

@@ -2,8 +2,7 @@ package firesteel.spark.planner
 
 import firesteel.spark.cache.CacheSerializer
 import firesteel.spark.exchange.FiresteelShuffleReadExec
-import firesteel.spark.operators.AsRowsExec
-import firesteel.spark.runtime.{Exchanges, NativeConsumer, NativeEntry}
+import firesteel.spark.runtime.{AsRowsExec, Exchanges, NativeConsumer, NativeEntry}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.{ColumnarToRowExec, RowToColumnarExec, SparkPlan}
 import org.apache.spark.sql.execution.exchange.Exchange

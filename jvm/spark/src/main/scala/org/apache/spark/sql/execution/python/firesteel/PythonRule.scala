@@ -3,6 +3,7 @@ package org.apache.spark.sql.execution.python.firesteel
 import firesteel.spark.common.NativeTypes
 import firesteel.spark.common.Obstacles.{firstOf, when}
 import firesteel.spark.expr.Effects
+import firesteel.spark.runtime.AsRowsExec
 import firesteel.spark.runtime.rules.{Conversion, Demand, OperatorKind, OperatorRule}
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, PythonUDF}
 import org.apache.spark.sql.execution.SparkPlan
@@ -66,6 +67,12 @@ private final class ScalarRule(scalar: ArrowEvalPythonExec) extends PythonRule(s
     scalar.evalType,
     conversion.input
   )
+
+  /** From Spark 4.2 it can pass on batches, but of fewer types than it takes as rows. */
+  override def inSpark(conversion: Conversion): SparkPlan = {
+    val plain = super.inSpark(conversion)
+    if (plain.supportsColumnar) scalar.withNewChildren(Seq(AsRowsExec(conversion.input))) else plain
+  }
 }
 
 private final class MapRule(map: MapInBatchExec) extends PythonRule(map) {
