@@ -12,7 +12,7 @@ YARN = {"spark.master": "yarn"}
 
 
 @pytest.mark.parametrize(
-    ("settings", "on_spark_4", "on_spark_3"),
+    ("settings", "from_4_1", "earlier"),
     [
         ({"spark.master": "local[2]"}, (4096, OWN), (4096, OWN)),
         ({"spark.master": "spark://master", OWN: "1g"}, (1024, OWN), (1024, OWN)),
@@ -22,18 +22,18 @@ YARN = {"spark.master": "yarn"}
         ({"spark.master": "k8s://api", OVERHEAD: "1024", OWN: "3g"}, (3072, OWN), (1024, OVERHEAD)),
     ],
 )
-def test_budget_of_an_8_gb_executor(spark, spark_line, settings, on_spark_4, on_spark_3):
+def test_budget_of_an_8_gb_executor(spark, spark_line, settings, from_4_1, earlier):
     conf = spark._jvm.org.apache.spark.SparkConf(False).set("spark.executor.memory", "8g")
     for key, value in settings.items():
         conf.set(key, value)
     size = spark._jvm.firesteel.spark.runtime.memory.BudgetSize.of(conf, 8192 * MIB)
-    assert (size.bytes() / MIB, size.setting()) == (on_spark_3 if spark_line == "3.5" else on_spark_4)
+    assert (size.bytes() / MIB, size.setting()) == (earlier if spark_line < "4.1" else from_4_1)
 
 
 @pytest.mark.parametrize(
-    ("settings", "requests", "on_spark_4", "on_spark_3"),
+    ("settings", "requests", "from_4_1", "earlier"),
     [
-        # Spark 4 hands the default profile's raised overhead down. Spark 3.5 takes a tenth of the heap.
+        # Spark 4.1 hands the default profile's raised overhead down. Earlier ones take a tenth of the heap.
         (YARN, {"memory": "32g"}, (384 + 1024) / 2, 3276 / 2),
         (YARN, {"memory": "32g", "memoryOverhead": "8g"}, 4096, 4096),
         (YARN, {"memory": "32g", "memoryOverhead": "40g"}, 16384, 16384),
@@ -42,7 +42,7 @@ def test_budget_of_an_8_gb_executor(spark, spark_line, settings, on_spark_4, on_
     ],
 )
 def test_budget_of_a_32_gb_profile_beside_a_2_gb_default(
-    spark, spark_line, settings, requests, on_spark_4, on_spark_3
+    spark, spark_line, settings, requests, from_4_1, earlier
 ):
     resource, sizing = (
         spark._jvm.org.apache.spark.resource,
@@ -57,7 +57,7 @@ def test_budget_of_a_32_gb_profile_beside_a_2_gb_default(
     sizing.addToOverhead(conf)
     overhead = sizing.overheadOf(resource.ResourceProfileBuilder().require(executors).build(), conf)
     sizing.setProfileOverhead(conf, overhead.get())
-    assert sizing.of(conf, 32768 * MIB).bytes() / MIB == (on_spark_3 if spark_line == "3.5" else on_spark_4)
+    assert sizing.of(conf, 32768 * MIB).bytes() / MIB == (earlier if spark_line < "4.1" else from_4_1)
 
 
 @pytest.mark.full

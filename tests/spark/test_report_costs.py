@@ -57,6 +57,19 @@ def test_every_obstacle_of_an_operator_is_named(table):
     assert "has a kernel" in found["histogram_numeric"].advice
 
 
+def test_a_plan_too_tall_for_marks_keeps_its_reasons(table):
+    frame = table.select("id")
+    for seed in range(80):
+        frame = frame.sample(0.999, seed)
+    with conf(table.sparkSession, {"spark.firesteel.operator.sample": False}):
+        assert obstacles(frame)["Sample"].reason == "spark.firesteel.operator.sample is false"
+
+
+def test_a_reason_is_plain_text(table):
+    (found,) = obstacles(table.where("s RLIKE string(k)")).values()
+    assert found.reason.endswith("supported only with a constant, translatable pattern")
+
+
 def test_expressions_have_their_sql_names(table):
     calls = [
         "soundex(mask(s))",

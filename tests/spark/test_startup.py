@@ -119,7 +119,7 @@ def test_cluster_with_the_jar_given_only_by_jars(small, jar, tmp_path):
     (rows, native, message, overhead), _ = report(script, settings, env=env)
     assert (sorted(rows), native) == ([["a", 1], ["b", 2]], True)
     assert "stored as DOUBLE, requested as INT" in message
-    assert overhead == (None if spark_line() == "3.5" else 384 + 512)
+    assert overhead == (None if spark_line() < "4.1" else 384 + 512)
 
 
 def unusable_folder(tmp_path):

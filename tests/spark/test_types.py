@@ -5,7 +5,8 @@ import pytest
 from pyspark.sql import functions as F
 
 from spark.helpers import needs_spark_4, reader, save, write
-from support import assert_parity, conf
+from support import assert_parity, conf, spark_line
+from support.plans import executed_plan
 
 SCALARS = {
     "boolean": "id % 3 = 0",
@@ -123,12 +124,23 @@ def test_collated_strings_are_read_but_not_filtered(spark, tmp_path):
     assert "PushedFilters: []" in result.plan
 
 
-@needs_spark_4
+@pytest.mark.skipif(spark_line() not in ("4.1", "4.2"), reason="only these scan a TIME natively")
 def test_time(spark, tmp_path):
     with conf(spark, {"spark.sql.timeType.enabled": True}):
         path = save(spark.sql("SELECT TIME'12:34:56.789' AS t UNION ALL SELECT NULL"), tmp_path / "t")
         result = assert_parity(spark, f"SELECT string(t) FROM parquet.`{path}` WHERE t > TIME'01:00:00'")
     assert result.rows == [["12:34:56.789"]]
+
+
+@pytest.mark.every_line
+@pytest.mark.skipif(spark_line() < "4.3", reason="it reads only microseconds, and cuts nothing")
+@pytest.mark.parametrize(("precision", "text"), [(9, "12:34:56.123456789"), (3, "12:34:56.123")])
+def test_time_in_nanoseconds(spark, tmp_path, precision, text):
+    path = write(tmp_path / "t.parquet", {"t": pa.array([45_296_123_456_789], pa.time64("ns"))})
+    with conf(spark, {"spark.sql.timeType.enabled": True}):
+        frame = reader(spark, path, f"t TIME({precision})")().selectExpr("string(t)")
+        assert frame.first()[0] == text
+        assert "column t has the type TIME" in executed_plan(frame)
 
 
 @needs_spark_4

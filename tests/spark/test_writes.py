@@ -252,6 +252,17 @@ def test_legacy_format_as_an_option(spark, tmp_path):
     assert_written_as_by_spark(spark, tmp_path, writer.parquet, is_native=False)
 
 
+@pytest.mark.every_line
+def test_legacy_format_as_a_hadoop_setting(spark, tmp_path):
+    hadoop, key = spark._jsc.hadoopConfiguration(), "spark.sql.parquet.writeLegacyFormat"
+    hadoop.set(key, "true")
+    try:
+        writer = spark.range(0, 2, 1, 1).selectExpr("array(id) xs").write
+        assert_written_as_by_spark(spark, tmp_path, writer.parquet, is_native=False)
+    finally:
+        hadoop.unset(key)
+
+
 def test_no_columns(spark, tmp_path):
     with conf(spark, {"spark.sql.legacy.allowEmptySchemaWrite": True}):
         got, want = write_both_ways(spark, tmp_path, spark.range(0, 3, 1, 1).select().write.parquet)

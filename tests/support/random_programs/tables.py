@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from pyarrow import orc
 from pyspark.sql import SparkSession
 
+from support.lake import coordinates
 from support.session import conf
 
 FACT_ROWS = 60

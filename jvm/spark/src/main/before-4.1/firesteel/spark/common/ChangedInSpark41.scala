@@ -9,6 +9,10 @@ import org.apache.spark.sql.types.DataType
 
 /** The part of [[SparkLine]] that holds before Spark 4.1. */
 private[spark] trait ChangedInSpark41 {
+
+  /** The default resource profile is made before plugins start. */
+  val pluginCanRaiseOverhead = false
+
   def isTime(dataType: DataType): Boolean = false
 
   def nullStructIfAllFieldsMissing(conf: SQLConf): Boolean = true

@@ -40,6 +40,10 @@ object NativeTypes {
   def findIncomparable(dataType: DataType): Option[DataType] =
     find(dataType)(kind => kind.isInstanceOf[MapType] || isHeldAsStruct(kind) || isCollated(kind))
 
+  /** Whether it has a part that native code can only pass on. */
+  def holdsOpaque(dataType: DataType): Boolean =
+    find(dataType)(kind => isHeldAsStruct(kind) || isCollated(kind)).isDefined
+
   /** Whether `dataType` is a string with other rules than those of its bytes. */
   def isCollated(dataType: DataType): Boolean =
     dataType.isInstanceOf[StringType] && dataType != StringType

@@ -1,5 +1,6 @@
 package firesteel.spark.common
 
+import scala.util.Try
 import scala.util.control.NonFatal
 
 import org.apache.spark.SparkConf
@@ -104,6 +105,11 @@ object Settings {
     perSession(s"${Prefix}expression.$name", "true", Switch)(
       "Run one [expression](operators.md#expressions) natively."
     )
+
+  /** Whether a switch of Spark's is on. It is off where this Spark lacks it. */
+  def isOnInSpark(key: String, conf: SQLConf): Boolean =
+    // Without a default, this gives the setting's own, and fails for an unknown one.
+    Try(conf.getConfString(key).trim.toBoolean).getOrElse(false)
 
   private def atStart[T](key: String, default: String, format: Format[T])(meaning: String) =
     new Setting(key, default, isPerSession = false, meaning, format)

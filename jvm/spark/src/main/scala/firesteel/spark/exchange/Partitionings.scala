@@ -43,10 +43,7 @@ private[exchange] object Partitionings {
   private def keyObstacle(key: Expression, conf: SQLConf): Option[String] =
     Expressions.obstacle(key, conf).orElse {
       val isOpaque = NativeTypes.isDeeperThan(key.dataType, NativeLiterals.MaxDepth) || NativeTypes
-        .find(key.dataType)(kind =>
-          NativeTypes.isHeldAsStruct(kind) || NativeTypes.isCollated(kind)
-        )
-        .isDefined
+        .holdsOpaque(key.dataType)
       when(isOpaque, s"a key has the type ${key.dataType.catalogString}")
     }
 

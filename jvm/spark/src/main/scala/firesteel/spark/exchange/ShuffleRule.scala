@@ -1,8 +1,6 @@
 package firesteel.spark.exchange
 
-import scala.util.Try
-
-import firesteel.spark.common.NativeTypes
+import firesteel.spark.common.{NativeTypes, Settings}
 import firesteel.spark.runtime.rules.{Consumption, Conversion, Demand, OperatorKind, OperatorRule}
 import org.apache.spark.sql.catalyst.plans.physical._
 import org.apache.spark.sql.execution.SparkPlan
@@ -65,11 +63,10 @@ final class ShuffleRule(shuffle: ShuffleExchangeExec) extends OperatorRule(shuff
    * rerun what used the first ones. A single reader needs none, since it takes all of a task's rows from
    * one attempt. Nor does a stage that repeats, whose partial aggregates may differ without harm.
    */
-  private def sparkWouldChecksum(conf: SQLConf): Boolean = {
-    // Without a default, this gives the setting's own, and fails where Spark lacks the setting.
-    def isOn(key: String) = Try(conf.getConfString(key).trim.toBoolean).getOrElse(false)
-    partitioning.numPartitions > 1 && ShuffleRule.ChecksumSettings.exists(isOn)
-  }
+  private def sparkWouldChecksum(conf: SQLConf): Boolean =
+    partitioning.numPartitions > 1 && ShuffleRule.ChecksumSettings.exists(
+      Settings.isOnInSpark(_, conf)
+    )
 }
 
 object ShuffleRule {

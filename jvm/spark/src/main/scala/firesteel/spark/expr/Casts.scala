@@ -61,10 +61,10 @@ private[expr] object Casts extends Family("Casts") {
 
   private def hasPlainKernel(from: DataType, to: DataType): Boolean = (from, to) match {
     case (StringType, _)                         => isNumber(to) || isDatetime(to)
-    case (_, StringType) if isDatetime(from)         => Zones.hasModernFormatters
+    case (_, StringType) if isDatetime(from)     => Zones.hasModernFormatters
     case (_, StringType)                         => isNumber(from)
     case (TimestampType, _) if countsSeconds(to) => true
-    case (_, TimestampType) if !isDatetime(from)     => countsSeconds(from) || from == FloatType
+    case (_, TimestampType) if !isDatetime(from) => countsSeconds(from) || from == FloatType
     case _ => (isNumber(from) && isNumber(to)) || (isDatetime(from) && isDatetime(to))
   }
 

@@ -41,14 +41,17 @@ private[expr] object Collections extends Family("Whole arrays and maps") {
   assumedFallible[Flatten]("flatten").always("flatten")
   assumedFallible[ArraysZip]("arrays_zip").callsIf("arrays_zip")(_.children.nonEmpty)
   // Spark's generated code and its interpreter disagree if only the replacement can be NULL.
-  assumedFallible[ArrayJoin]("array_join", "unless the replacement for NULLs can be NULL")
+  assumedFallible[ArrayJoin]("array_join", "with a replacement that cannot be NULL, or none")
     .callsIf("array_join")(!_.nullReplacement.exists(_.nullable))
 
   fallible[ArrayRepeat]("array_repeat").always("array_repeat")
-  fallible[Sequence]("sequence", "unless the step is a calendar interval")
+  fallible[Sequence]("sequence", "with a step that is no calendar interval")
     .callsIf("sequence")(e => isInteger(e.start.dataType))
     .calls("time_sequence") {
-      case e if isDatetime(e.start.dataType) && !e.stepOpt.exists(_.dataType == CalendarIntervalType) =>
+      case e
+          if isDatetime(e.start.dataType) && !e.stepOpt.exists(
+            _.dataType == CalendarIntervalType
+          ) =>
         literals(Zones.rules(e, e.start.dataType))
     }
 

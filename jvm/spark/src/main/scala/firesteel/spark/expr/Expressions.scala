@@ -104,11 +104,15 @@ object Expressions {
     val candidates = entriesByClass.getOrElse(node.getClass.getName, Nil)
     firstOf(candidates)(entry => entry.translate(node).map(Part.Kernel(node, entry, _))).toRight {
       candidates match {
-        case Seq(only) if only.limits.nonEmpty => s"${only.name} is supported only ${only.limits}"
+        case Seq(only) if only.limits.nonEmpty =>
+          s"${only.name} is supported only ${withoutLinks(only.limits)}"
         case _ => s"the expression ${SqlName.of(node)} is not supported"
       }
     }
   }
+
+  /** An entry's limits are Markdown, for the manual. */
+  private def withoutLinks(text: String): String = text.replaceAll("""\[(.*?)\]\(.*?\)""", "$1")
 
   private def unknownType(dataType: DataType): Option[String] =
     NativeTypes.obstacle(dataType).map(reason => s"a value $reason")
@@ -118,9 +122,8 @@ object Expressions {
     if (NativeTypes.isDeeperThan(dataType, NativeLiterals.MaxDepth)) {
       Some(s"a value is nested more than ${NativeLiterals.MaxDepth} levels deep")
     } else {
-      val isOpaque = NativeTypes.withoutUdts(dataType) != dataType || NativeTypes
-        .find(dataType)(kind => NativeTypes.isHeldAsStruct(kind) || NativeTypes.isCollated(kind))
-        .isDefined
+      val isOpaque =
+        NativeTypes.withoutUdts(dataType) != dataType || NativeTypes.holdsOpaque(dataType)
       when(isOpaque, s"an expression works on the type ${dataType.catalogString}")
     }
   }

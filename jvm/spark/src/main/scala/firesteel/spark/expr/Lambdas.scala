@@ -21,7 +21,7 @@ private[expr] object Lambdas extends Family("Higher-order functions") {
     }
   infallible[ArrayAggregate](
     "aggregate, reduce",
-    "unless Spark declares that part of the accumulator is never NULL, and the result is nested"
+    "with a flat result, or an accumulator whose parts can all be NULL"
   ).withLambdas("aggregate", admitsNulls)
 
   infallible[MapFilter]("map_filter").withLambdas("filter")

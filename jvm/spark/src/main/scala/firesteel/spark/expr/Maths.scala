@@ -1,5 +1,6 @@
 package firesteel.spark.expr
 
+import firesteel.spark.common.SparkLine
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.types.{DoubleType, LongType}
 
@@ -21,10 +22,10 @@ private[expr] object Maths extends Family("Rounding and maths") {
   fallible[RoundCeil]("ceil(x, places)", fewPlaces).callsIf("ceil")(hasFewPlaces)
   fallible[Floor]("floor")
     .sameAs { case e if e.child.dataType == LongType => e.child }
-    .calls("floor") { case e => ansiIf(RoundingOfLine.failsOnOverflow(e)) }
+    .calls("floor") { case e => ansiIf(SparkLine.failsOnOverflow(e)) }
   fallible[Ceil]("ceil, ceiling")
     .sameAs { case e if e.child.dataType == LongType => e.child }
-    .calls("ceil") { case e => ansiIf(RoundingOfLine.failsOnOverflow(e)) }
+    .calls("ceil") { case e => ansiIf(SparkLine.failsOnOverflow(e)) }
   assumedFallible[Rint]("rint").always("rint")
   assumedFallible[Signum]("sign, signum").callsIf("sign")(_.child.dataType == DoubleType)
   assumedFallible[Sqrt]("sqrt").always("sqrt")

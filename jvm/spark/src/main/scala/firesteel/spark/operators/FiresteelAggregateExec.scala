@@ -47,6 +47,9 @@ final case class FiresteelAggregateExec(
     s"$nodeName(keys=${list(groupingExpressions)}, functions=${list(aggregateExpressions)})"
   }
 
+  /** Projections of its arguments, its values and its results, and itself. */
+  override def operatorCount: Int = 4
+
   override def mayHaveLazyColumns: Boolean = lazyColumns.nonEmpty
 
   override def describeLazily(fragment: FragmentBuilder): Described = {

@@ -1,9 +1,9 @@
 package firesteel.spark.operators
 
 import scala.annotation.tailrec
-import scala.util.Try
 
 import firesteel.plan.Filter
+import firesteel.spark.common.Settings
 import firesteel.spark.expr.{Effects, Subexpressions}
 import firesteel.spark.runtime.{Described, FragmentBuilder, FragmentMetrics, LazyExec}
 import firesteel.spark.runtime.{OnceColumns, Projections}
@@ -43,8 +43,7 @@ final class FilterRule(filter: FilterExec) extends OperatorRule(filter) {
   private def sharedAcrossSteps(conf: SQLConf): Seq[Expression] = {
     val key = "spark.sql.subexpressionElimination.filterExec.enabled"
     val shares = Effects.runsUsersCode(filter.condition) && GeneratedCode.covers(filter, conf) &&
-      conf.subexpressionEliminationEnabled && Try(conf.getConfString(key).toBoolean)
-        .getOrElse(false)
+      conf.subexpressionEliminationEnabled && Settings.isOnInSpark(key, conf)
     if (shares) Subexpressions.common(Seq(filter.condition)) else Nil
   }
 

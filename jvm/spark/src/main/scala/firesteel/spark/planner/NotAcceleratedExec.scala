@@ -6,6 +6,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
 import org.apache.spark.sql.catalyst.expressions.codegen.{CodegenContext, ExprCode}
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.connector.write.WriterCommitMessage
 import org.apache.spark.sql.execution.{CodegenSupport, SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.datasources.WriteFilesSpec
@@ -68,6 +69,9 @@ final case class NotAcceleratedExec(reason: String, child: SparkPlan)
 object NotAcceleratedExec {
   private val MaxHeight = 150
 
+  /** The reason of a mark that [[removeIfTall]] took off this node, for reports. */
+  val RemovedReason: TreeNodeTag[String] = TreeNodeTag("firesteel.reason")
+
   /** Adaptive execution finds a node's logical plan in its tags, so the mark has them too. */
   def around(plan: SparkPlan, reason: String): SparkPlan = {
     val mark = NotAcceleratedExec(reason, plan)
@@ -79,7 +83,13 @@ object NotAcceleratedExec {
   def removeIfTall(plan: SparkPlan): SparkPlan = {
     def height(node: SparkPlan): Int = 1 + node.children.map(height).foldLeft(0)(_ max _)
     if (height(plan) <= MaxHeight) plan
-    else plan.transformUp { case mark: NotAcceleratedExec if mark.supportCodegen => mark.child }
+    else {
+      plan.transformUp {
+        case mark: NotAcceleratedExec if mark.supportCodegen =>
+          mark.child.setTagValue(RemovedReason, mark.reason)
+          mark.child
+      }
+    }
   }
 
   def removeAll(plan: SparkPlan): SparkPlan =

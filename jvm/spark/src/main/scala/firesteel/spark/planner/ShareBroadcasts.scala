@@ -37,14 +37,15 @@ object ShareBroadcasts extends Rule[SparkPlan] {
 
   /** Undoes the conversion to rows at the top of a finished plan. */
   private def columnar(plan: SparkPlan): SparkPlan = plan match {
-    case WholeStageCodegenExec(ColumnarToRowExec(InputAdapter(child))) if isNative(child) => child
-    case ColumnarToRowExec(child) if isNative(child)                                      => child
-    case _ if isNative(plan)                                                              => plan
+    case WholeStageCodegenExec(ColumnarToRowExec(InputAdapter(child))) if givesNativeRows(child) =>
+      child
+    case ColumnarToRowExec(child) if givesNativeRows(child)            => child
+    case _ if givesNativeRows(plan)                                    => plan
     case WholeStageCodegenExec(range: RangeExec)                       => Entry.node(range, conf)
     case WholeStageCodegenExec(ColumnarToRowExec(InputAdapter(child))) => Entry.node(child, conf)
     case _                                                             => Entry.node(plan, conf)
   }
 
-  private def isNative(plan: SparkPlan): Boolean =
+  private def givesNativeRows(plan: SparkPlan): Boolean =
     plan.isInstanceOf[NativeProducer] || Exchanges.isShuffle(plan)
 }

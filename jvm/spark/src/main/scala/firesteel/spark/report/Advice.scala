@@ -27,6 +27,7 @@ private[report] object Advice {
     "which file|several files" -> "Select _metadata.file_path in place of input_file_name().",
     "supported only" -> "Call it in that way, if the query allows.",
     s"${Cause.NoKernel}|^the (aggregate function|expression|generator)|^this use of" -> UseKernels,
+    "an expression is nested" -> "Compute a part of it as a column of its own.",
     "the type |VARIANT|nested" -> "Leave that column out, or cast it to a plain type first.",
     "infers their schema" -> "Give the reader a schema, or read a table from a catalog.",
     "the table's log" -> "It is a cost for each query and commit. Fewer and larger ones gain more.",

@@ -54,6 +54,11 @@ private[report] object Reasons {
   }
 
   private def unmarked(node: SparkPlan): String =
-    if (OperatorKinds.of(node).isDefined) ReplaceOperators.DoesNotPay
-    else ReplaceOperators.noCounterpart(node)
+    node
+      .getTagValue(NotAcceleratedExec.RemovedReason)
+      .filterNot(_.startsWith(ForExchangeAbove))
+      .getOrElse {
+        if (OperatorKinds.of(node).isDefined) ReplaceOperators.DoesNotPay
+        else ReplaceOperators.noCounterpart(node)
+      }
 }

@@ -14,7 +14,6 @@ import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, Expression}
 import org.apache.spark.sql.execution.SparkPlan
-import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.types.StructField
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
@@ -182,11 +181,8 @@ object FragmentBuilder {
   def newSharedTable(): SharedTable = SharedTable.newBuilder.setId(tableIds.incrementAndGet).build
 
   /** The most operators that `node` stacks. */
-  private def height(node: NativeExec): Int = node match {
-    case _: BaseAggregateExec => 3
-    case _ =>
-      node.operatorCount + (if (node.expressions.exists(Effects.runsOnce)) EffectOperators else 0)
-  }
+  private def height(node: NativeExec): Int =
+    node.operatorCount + (if (node.expressions.exists(Effects.runsOnce)) EffectOperators else 0)
 
   private def scans(plan: SparkPlan): Boolean = plan match {
     case _: NativeScan    => true

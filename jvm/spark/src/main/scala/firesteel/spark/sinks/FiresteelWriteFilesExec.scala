@@ -10,7 +10,7 @@ import org.apache.spark.sql.catalyst.expressions.{
   Expression
 }
 import org.apache.spark.sql.connector.write.WriterCommitMessage
-import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.{ColumnarToRowExec, SparkPlan}
 import org.apache.spark.sql.execution.datasources._
 import org.apache.spark.sql.types.{BinaryType, LongType}
 import org.apache.spark.sql.vectorized.ColumnarBatch
@@ -35,7 +35,8 @@ final class FiresteelWriteFilesExec(
     val settings = new ParquetSettings(hadoop, hadoop.get("parquet.compression"))
     // Spark's own commands have no other, and another would want to see the rows.
     if (job.statsTrackers.exists(_.getClass != classOf[BasicWriteJobStatsTracker]))
-      super.doExecuteWrite(spec)
+      copy(child = if (child.supportsColumnar) ColumnarToRowExec(child) else child)
+        .executeWrite(spec)
     else {
       val task = new WriteTask(job, spec.committer, settings.rowGroupBytes)
       val pieces = encode(job, settings, task.keys)

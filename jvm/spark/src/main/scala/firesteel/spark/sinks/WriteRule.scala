@@ -39,12 +39,15 @@ private[spark] final class WriteRule(write: WriteFilesExec) extends OperatorRule
 
   override def saving: Int = 6
 
-  /** Spark 4.3 also takes it from the writer's options. */
-  private def isLegacyFormat(conf: SQLConf): Boolean =
-    conf.writeLegacyParquetFormat || write.options.exists { case (key, value) =>
-      key.equalsIgnoreCase(SQLConf.PARQUET_WRITE_LEGACY_FORMAT.key) &&
-      !"false".equalsIgnoreCase(value)
+  /** From Spark 4.2, the writer's options and Hadoop's settings count too. */
+  private def isLegacyFormat(conf: SQLConf): Boolean = {
+    val key = SQLConf.PARQUET_WRITE_LEGACY_FORMAT.key
+    val inOptions = write.options.collect {
+      case (name, value) if name.equalsIgnoreCase(key) => value
     }
+    val inHadoop = Option(write.session.sparkContext.hadoopConfiguration.get(key))
+    conf.writeLegacyParquetFormat || (inOptions ++ inHadoop).exists(!"false".equalsIgnoreCase(_))
+  }
 
   private def typeObstacle(dataType: DataType, conf: SQLConf): Option[String] = {
     def holds(test: DataType => Boolean) = NativeTypes.find(dataType)(test).isDefined

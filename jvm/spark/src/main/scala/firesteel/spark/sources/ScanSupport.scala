@@ -66,8 +66,12 @@ private[spark] object ScanSupport {
     NativeTypes
       .obstacle(field.dataType)
       .orElse(SparkLine.variantObstacle(field.dataType, conf))
+      .orElse(when(SparkLine.truncatesStoredTimes && holdsTime(field), "has the type TIME"))
       .orElse(when(!ParquetUtils.isBatchReadSupported(conf, field.dataType), rowReader(conf)))
       .orElse(when(ScanMessage.isRowIndex(field) && field.dataType != LongType, "is not a BIGINT"))
+
+  private def holdsTime(field: StructField): Boolean =
+    NativeTypes.find(field.dataType)(SparkLine.isTime).isDefined
 
   private def rowReader(conf: SQLConf): String =
     if (conf.parquetVectorizedReaderNestedColumnEnabled) "has a type that Spark reads row by row"

@@ -6,6 +6,7 @@ import scala.util.Try
 
 import firesteel.plan.{Csv, TextScan}
 import firesteel.spark.common.Obstacles.when
+import firesteel.spark.common.Settings
 import firesteel.spark.expr.TextSpelling
 import org.apache.spark.sql.catalyst.csv.CSVOptions
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
@@ -64,10 +65,8 @@ private[spark] sealed abstract class TextFormat(scan: FileSourceScanExec, val na
   protected final def corruptColumn: String =
     options.getOrElse("columnNameOfCorruptRecord", conf.columnNameOfCorruptRecord)
 
-  protected final def isSet(key: String): Boolean =
-    Try(conf.getConfString(key).toBoolean).getOrElse(false)
-
-  private def readsArchives: Boolean = isSet("spark.sql.files.archive.reader.enabled")
+  private def readsArchives: Boolean =
+    Settings.isOnInSpark("spark.sql.files.archive.reader.enabled", conf)
 }
 
 private[spark] object TextFormat {
@@ -109,7 +108,7 @@ private final class JsonFormat(scan: FileSourceScanExec) extends TextFormat(scan
 
   override def describe(filters: Seq[Filter]): (TextScan.Builder, Option[LineParser]) = {
     // With an encoding, Spark's parser has no bytes to take the text from.
-    val keepsText = isSet("spark.sql.json.enableExactStringParsing") &&
+    val keepsText = Settings.isOnInSpark("spark.sql.json.enableExactStringParsing", conf) &&
       !Seq("encoding", "charset").exists(options.contains)
     val values = spelling.message.setCorruptRecordColumn(corruptColumn).setKeepsJsonText(keepsText)
     val parser = LineParser.json(scan.requiredSchema, options, conf, filters)

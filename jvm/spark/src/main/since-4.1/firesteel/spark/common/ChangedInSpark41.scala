@@ -8,6 +8,10 @@ import org.apache.spark.sql.types.{DataType, TimeType}
 
 /** The part of [[SparkLine]] that holds from Spark 4.1. */
 private[spark] trait ChangedInSpark41 {
+
+  /** The default resource profile is made after plugins start. */
+  val pluginCanRaiseOverhead = true
+
   def isTime(dataType: DataType): Boolean = dataType.isInstanceOf[TimeType]
 
   def nullStructIfAllFieldsMissing(conf: SQLConf): Boolean =

@@ -8,10 +8,7 @@ import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.DataType
 
 /** What is particular to Spark 3.5. */
-private[spark] object SparkLine extends ChangedInSpark41 {
-
-  /** The default resource profile is made before plugins start. */
-  val pluginCanRaiseOverhead = false
+private[spark] object SparkLine extends ChangedInSpark41 with ChangedInSpark43 {
 
   def kindOfNewerType(dataType: DataType): Option[TypeKind] = None
 

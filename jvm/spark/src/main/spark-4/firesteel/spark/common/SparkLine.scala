@@ -9,10 +9,7 @@ import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.{DataType, VariantType}
 
 /** What is particular to Spark 4. */
-private[spark] object SparkLine extends ChangedInSpark41 {
-
-  /** The default resource profile is made after plugins start. */
-  val pluginCanRaiseOverhead = true
+private[spark] object SparkLine extends ChangedInSpark41 with ChangedInSpark43 {
 
   def kindOfNewerType(dataType: DataType): Option[TypeKind] = dataType match {
     case _ if isTime(dataType) => Some(TypeKind.TYPE_KIND_TIME)
