@@ -8,6 +8,7 @@ import pytest
 import support
 
 
+@pytest.mark.skipif(support.spark_line() == "3.5", reason="the manual names the operators of Spark 4")
 @pytest.mark.parametrize(("name", "tables"), [("operators.md", 2), ("configuration.md", 1)])
 def test_the_tables_are_current(spark, name, tables):
     page = support.ROOT / "docs" / name

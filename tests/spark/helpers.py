@@ -16,6 +16,7 @@ import support
 from support.downloads import maven_jar
 
 needs_spark_4 = pytest.mark.skipif(support.spark_line() == "3.5", reason="Spark 3.5 lacks the feature")
+needs_spark_4_1 = pytest.mark.skipif(support.spark_line() < "4.1", reason="the feature came in Spark 4.1")
 
 AQE = "spark.sql.adaptive.enabled"
 # Runs a test with adaptive execution on, and with --full also off.

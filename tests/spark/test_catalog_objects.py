@@ -3,7 +3,7 @@
 import pytest
 
 from spark.helpers import tables
-from support import STOCK, assert_parity, conf
+from support import STOCK, assert_native, assert_parity, conf, spark_line
 
 BUCKETED = [
     "SELECT k, count(*) FROM eight WHERE k IN (2, 99) OR k IS NULL GROUP BY k",
@@ -41,6 +41,12 @@ def test_view_computes_with_the_settings_of_its_creation(spark, tmp_path):
         spark.sql(f"CREATE VIEW with_settings AS SELECT {values} FROM parquet.`{tmp_path}/t`")
     try:
         with conf(spark, {"spark.sql.ansi.enabled": True}):
-            assert_parity(spark, "SELECT * FROM with_settings", native="Project", fails=False)
+            assert_parity(spark, "SELECT b, c, d, e FROM with_settings", native="Project", fails=False)
+            squares = spark.sql("SELECT b, string(a) FROM with_settings")
+            assert dict(squares.collect())[0] == "0.020408163265306122408163265306122449"
+            assert_native(squares, "Project")
+            # Earlier releases round the product by the reading session's setting.
+            if spark_line() >= "4.1":
+                assert_parity(spark, "SELECT a FROM with_settings", native="Project", fails=False)
     finally:
         spark.sql("DROP VIEW with_settings")

@@ -104,7 +104,12 @@ def test_variants_enter_from_rows_and_from_columns(spark, tmp_path):
     with conf(spark, STOCK):
         spark.sql(documents).write.parquet(str(tmp_path / "v"))
     for entry, nested_vectors in (("FromColumns", True), ("FromRows", False)):
-        with conf(spark, {"spark.sql.parquet.enableNestedColumnVectorizedReader": nested_vectors}):
+        settings = {
+            "spark.sql.parquet.enableNestedColumnVectorizedReader": nested_vectors,
+            # This leaves the scan to Spark. It is off by default on 4.0.
+            "spark.sql.variant.allowReadingShredded": True,
+        }
+        with conf(spark, settings):
             query = (
                 f"SELECT id, to_json(v) FROM (SELECT /*+ REPARTITION(2, id) */ * FROM parquet.`{tmp_path}/v`)"
             )

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 from pyspark.sql.types import LongType, StructType
 
-from spark.helpers import needs_spark_4, reader, run_for_metrics, tables, write
+from spark.helpers import needs_spark_4_1, reader, run_for_metrics, tables, write
 from support import answer, assert_native, assert_parity, conf
 
 READ_IDS = "spark.sql.parquet.fieldId.read.enabled"
@@ -154,7 +154,7 @@ def test_case_sensitivity(spark, tmp_path, sensitive):
         assert_parity(spark, reader(spark, path, "A LONG"), fails=not sensitive)
 
 
-@needs_spark_4
+@needs_spark_4_1
 @pytest.mark.parametrize("legacy", [True, False])
 def test_struct_whose_requested_fields_are_all_missing(spark, tmp_path, legacy):
     path = write(tmp_path / "t.parquet", {"s": [{"a": 1}, None]})

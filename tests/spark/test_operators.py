@@ -330,8 +330,11 @@ def test_metrics(spark):
 
 def test_union_of_many_children_that_are_partitioned_alike(spark):
     query = " UNION ALL ".join(f"SELECT {number}, count(*) FROM t" for number in range(400))
-    # Spark 4.3 would make the children one aggregate.
-    apart = {"spark.sql.optimizer.excludedRules": "org.apache.spark.sql.execution.planmerging.MergeSubplans"}
+    # From 4.2, Spark would make the children one aggregate. The rule moved in 4.3.
+    rules = [
+        f"org.apache.spark.sql.{it}.MergeSubplans" for it in ("catalyst.optimizer", "execution.planmerging")
+    ]
+    apart = {"spark.sql.optimizer.excludedRules": ",".join(rules)}
     with conf(spark, {AQE: False} | apart):
         rows = spark.sql(query)
         assert sorted(map(tuple, rows.collect())) == [(number, ROWS) for number in range(400)]

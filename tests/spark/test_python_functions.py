@@ -9,7 +9,7 @@ from pyspark.errors import PythonException
 from pyspark.ml.linalg import Vectors
 from pyspark.sql import functions as f
 
-from spark.helpers import either_way, needs_spark_4, reader, save, write
+from spark.helpers import either_way, needs_spark_4, needs_spark_4_1, reader, save, write
 from support import STOCK, assert_native, assert_parity, conf, run_in_child
 from support.plans import executed_plan
 
@@ -71,7 +71,7 @@ def test_argument_gets_sparks_partition_index(spark, read):
         assert_parity(spark, lambda: read().select("id", same(f.spark_partition_id())).coalesce(1))
 
 
-@needs_spark_4
+@needs_spark_4_1
 def test_arrow_function_with_a_keyword(spark, read):
     minus = f.arrow_udf(lambda left, right: pa.compute.subtract(left, right), "long")
     assert_parity(
@@ -151,19 +151,15 @@ def test_collecting_as_arrow_makes_no_rows(spark, read):
 @pytest.mark.every_line
 def test_a_function_left_to_spark_passes_on_every_type(spark, tmp_path):
     vectors = spark.createDataFrame([(row, Vectors.dense([row])) for row in range(9)], ["id", "v"])
-    stored = reader(spark, save(vectors, tmp_path / "t"))
+    stored = spark.read.parquet(save(vectors, tmp_path / "t"))
     plus_one = f.pandas_udf(lambda ids: ids + 1, "long")
-
-    def query():
-        return (
-            stored()
-            .select("v", plus_one("id").alias("next"))
-            .repartition(2, "next")
-            .sortWithinPartitions("next")
-        )
-
+    frame = (
+        stored.select("v", plus_one("id").alias("next")).repartition(2, "next").sortWithinPartitions("next")
+    )
+    # Stock Spark 4.2 is no oracle here, since it refuses the vectors under adaptive execution.
     with conf(spark, {"spark.firesteel.operator.python": False}):
-        assert len(assert_parity(spark, query, native=("Scan", "Sort"), fails=False).rows) == 9
+        assert sorted((row.v[0], row.next) for row in frame.collect()) == [(row, row + 1) for row in range(9)]
+    assert_native(frame, "Scan", "Sort")
 
 
 @pytest.mark.full

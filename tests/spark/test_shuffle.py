@@ -7,7 +7,6 @@ from spark.helpers import (
     AQE,
     assert_nothing_held,
     metrics_of,
-    needs_spark_4,
     nodes,
     save,
     write,
@@ -141,7 +140,7 @@ def test_row_checksums_of_a_partial_aggregate_do_not_depend_on_its_order(spark):
         assert checksums("hash(id)") == first
 
 
-@needs_spark_4
+@needs_checksums
 def test_rows_that_are_dealt_out_unsorted_have_checksums(spark):
     with conf(spark, {"spark.sql.execution.sortBeforeRepartition": False}):
         assert all(row_checksums(spark, spark.table("t").groupBy("id").count().repartition(4)))
@@ -161,7 +160,7 @@ def test_large_rows_go_through_the_sorting_writer_in_pieces(spark):
     assert exchange["dataSize"] > 30_000_000
 
 
-@needs_spark_4
+@needs_checksums
 def test_stage_that_repeats_needs_no_row_checksums(spark):
     assert not any(row_checksums(spark, spark.table("t").repartition(3, "s")))
 

@@ -8,7 +8,7 @@ import zlib
 import pytest
 from pyspark.sql import functions as f
 
-from spark.helpers import AQE, metrics_of, nodes
+from spark.helpers import AQE, metrics_of, needs_spark_4, nodes
 from support import answer, assert_parity, conf, random_text
 from support.expressions import deferred_rows
 from support.seeds import chosen_seeds
@@ -210,7 +210,7 @@ def test_file_on_a_remote_store(spark, tmp_path, slow_store):
         ({"sep": "||"}, PEOPLE, "are not single, distinct ASCII characters"),
         ({"dateFormat": "d MMM yyyy"}, PEOPLE, "its dateFormat, or the legacy time parser, is not supported"),
         ({"locale": "de-DE"}, PEOPLE, "its locale is not en-US"),
-        ({}, "name BINARY", "it has values of the type binary"),
+        pytest.param({}, "name BINARY", "it has values of the type binary", marks=needs_spark_4),
     ],
 )
 def test_what_is_not_supported_stays_with_spark_and_says_why(spark, tmp_path, options, schema, reason):

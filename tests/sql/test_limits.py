@@ -16,9 +16,10 @@ def tables(spark, tmp_path_factory):
 
 @pytest.mark.parametrize(("levels", "deferred_rows"), [(63, 0), (64, 3), (200, 3)])
 def test_spark_evaluates_the_deep_part_of_an_expression(spark, levels, deferred_rows):
-    outcome = compare(
-        spark, f"SELECT {'abs(' * (levels - 1)}id{')' * (levels - 1)} a FROM counted WHERE id < 3"
-    )
+    nested = f"{'abs(' * (levels - 1)}id{')' * (levels - 1)}"
+    # Spark 3.5 resolves one level in each pass.
+    with support.conf(spark, {"spark.sql.analyzer.maxIterations": 2 * levels}):
+        outcome = compare(spark, f"SELECT {nested} a FROM counted WHERE id < 3")
     assert outcome.is_all_native
     assert outcome.deferred_rows == deferred_rows
 
