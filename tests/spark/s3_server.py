@@ -10,9 +10,12 @@ KEY = "testing"
 def s3_server():
     """The endpoint of a server with an empty `bucket`, a client of it, and the requests that it gets."""
     import boto3
+    from moto.s3.models import s3_backends
     from moto.server import create_backend_app
     from werkzeug.serving import make_server
 
+    # All servers of a process share their buckets.
+    s3_backends.reset()
     application = create_backend_app("s3")
     requests = []
 

@@ -21,7 +21,7 @@ from spark.helpers import (
     write,
 )
 from spark.plans import left_to_spark, operators, run
-from support import INSTR_OFF, STOCK, answer, assert_parity, assert_same, conf, native_memory
+from support import INSTR_OFF, STOCK, answer, assert_parity, assert_same, conf, native_memory, spark_line
 from support.session import native_library
 
 BROADCAST_LIMIT = "spark.sql.autoBroadcastJoinThreshold"
@@ -187,8 +187,10 @@ def test_order_is_restored_for_sparks_operators(spark):
     window = f"SELECT k, count(*) OVER (PARTITION BY k) FROM {JOINED}"
     assert_parity(spark, window, native=("Join", "Sort"), fails=False)
     sort_aggregate = f"SELECT k, max(s) FROM {JOINED} GROUP BY k"
+    # Spark 4.3 makes one of two halves that have no exchange between them.
+    halves = 2 if spark_line() < "4.3" else 1
     with conf(spark, {"spark.firesteel.operator.aggregate": False}):
-        run(spark, sort_aggregate, native=("Join", "Sort"), stays=["SortAggregate"] * 2)
+        run(spark, sort_aggregate, native=("Join", "Sort"), stays=["SortAggregate"] * halves)
     merge = f"SELECT * FROM {JOINED} a JOIN small b ON a.k = b.k AND instr(a.s, b.s) = 1"
     run(spark, merge, native="Sort", stays=["SortMergeJoin"])
 

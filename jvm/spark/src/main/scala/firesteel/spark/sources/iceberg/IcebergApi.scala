@@ -3,6 +3,8 @@ package firesteel.spark.sources.iceberg
 import java.io.InputStream
 import java.util.{Collection => JavaCollection, List => JavaList, Map => JavaMap, Set => JavaSet}
 
+import scala.util.Try
+
 import firesteel.spark.common.Library
 import org.apache.hadoop.fs.{FileSystem, Path}
 import org.apache.spark.sql.execution.datasources.v2.DataSourceRDDPartition
@@ -16,12 +18,12 @@ private final class IcebergApi(library: Library) {
 
   val version: String = method[String]("IcebergBuild", "version").static()
 
-  private val isBefore111 = Library.minorVersion(version) == "1.10"
-
   object scan {
     private val Name = "spark.source.SparkScan"
     val table = method[AnyRef](Name, "table")
-    val projection = method[AnyRef](Name, if (isBefore111) "expectedSchema" else "projection")
+    // From 1.11, only the builds for Spark 4.1 have the first name.
+    val projection =
+      Try(method[AnyRef](Name, "projection")).getOrElse(method[AnyRef](Name, "expectedSchema"))
     val taskGroups = method[JavaList[AnyRef]](Name, "taskGroups")
   }
 

@@ -55,7 +55,7 @@ private[firesteel] object PythonLine {
     (input, task) =>
       start(new ScalarRunner(call, input, worker), task).map { result =>
         val returned = Seq.tabulate(result.numCols)(result.column(_).dataType)
-        if (DataType.equalsIgnoreCompatibleCollation(declared, returned)) result
+        if (declared.corresponds(returned)(DataType.equalsIgnoreCompatibleCollation(_, _))) result
         else
           throw PythonProtocol.mismatch("pandas_udf()", declared, returned)
       }
