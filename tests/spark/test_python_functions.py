@@ -147,6 +147,13 @@ def test_collecting_as_arrow_makes_no_rows(spark, read):
     assert [row.id for row in frame.collect()] == want["id"].to_pylist()
 
 
+@pytest.mark.every_line
+@needs_spark_4_1
+def test_a_result_whose_type_arrow_widens(spark, read):
+    days = f.pandas_udf(lambda ids: pd.to_timedelta(ids, unit="D"), "interval day")
+    assert_parity(spark, lambda: read().select(days("id").alias("d")), native="EvalPython", fails=False)
+
+
 @either_way
 @pytest.mark.every_line
 def test_a_function_left_to_spark_passes_on_every_type(spark, tmp_path):

@@ -47,6 +47,8 @@ def run(spark, example):
         result = answer(spark, lambda: frames[0]) if is_plain else as_text(frames[0])
     except (PySparkException, Py4JJavaError) as error:
         result = failure(spark, error, executed_plan(frames[0]) if frames else "")
+    # Spark 4.0 puts a column's id into the name of `assert_true`.
+    result = replace(result, schema=re.sub(r"#\d+", "", result.schema))
     return result, deferred_rows(frames[0]) if result.rows else 0
 
 
@@ -111,7 +113,6 @@ def test_some_functions(spark, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.every_line
 def test_every_function(spark, spark_line, tmp_path):
     functions, faults = {}, []
     for name in function_names(spark):

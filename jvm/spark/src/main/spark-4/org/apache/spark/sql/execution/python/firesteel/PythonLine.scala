@@ -12,7 +12,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.python._
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.types.DataType
+import org.apache.spark.sql.types.{DataType, DayTimeIntervalType, StringType}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** How Spark 4 calls Python. The task's thread asks for input whenever the worker has room. */
@@ -52,13 +52,20 @@ private[firesteel] object PythonLine {
   def scalarRunner(call: PythonCall, node: SparkPlan): Run = {
     val worker = workerOf(node)
     val declared = call.chains.map(it => NativeTypes.withoutUdts(it.functions.last.dataType))
+    val expected = declared.map(asInArrow)
     (input, task) =>
       start(new ScalarRunner(call, input, worker), task).map { result =>
         val returned = Seq.tabulate(result.numCols)(result.column(_).dataType)
-        if (declared.corresponds(returned)(DataType.equalsIgnoreCompatibleCollation(_, _))) result
+        if (expected == returned.map(asInArrow)) result
         else
           throw PythonProtocol.mismatch("pandas_udf()", declared, returned)
       }
+  }
+
+  /** Arrow keeps neither a string's collation nor an interval's fields. */
+  private def asInArrow(dataType: DataType): DataType = dataType.transformRecursively {
+    case _: StringType          => StringType
+    case _: DayTimeIntervalType => DayTimeIntervalType()
   }
 
   def groupsRunner(call: PythonCall, node: SparkPlan): Run = {
