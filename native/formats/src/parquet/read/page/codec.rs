@@ -1,8 +1,10 @@
 //! Decompression into a buffer of the expected size, so that no input can make it grow.
 
+use std::cell::RefCell;
 use std::io::{self, Read};
 
 use firesteel_plan::{FailureKind, Result};
+use once_cell::unsync::OnceCell;
 use parquet::basic::CompressionCodec;
 
 use super::snappy;
@@ -10,8 +12,7 @@ use crate::parquet::read::context::corrupt;
 
 #[derive(Default)]
 pub struct Codecs {
-    /// Made for the first page that needs it.
-    zstd: Option<zstd::bulk::Decompressor<'static>>,
+    zstd: OnceCell<RefCell<zstd::bulk::Decompressor<'static>>>,
 }
 
 impl Codecs {
@@ -47,12 +48,9 @@ impl Codecs {
         }
     }
 
-    fn zstd(&mut self, input: &[u8], output: &mut [u8]) -> io::Result<usize> {
-        let decompressor = match &mut self.zstd {
-            Some(decompressor) => decompressor,
-            absent => absent.insert(zstd::bulk::Decompressor::new()?),
-        };
-        decompressor.decompress_to_buffer(input, output)
+    fn zstd(&self, input: &[u8], output: &mut [u8]) -> io::Result<usize> {
+        let decompressor = self.zstd.get_or_try_init(|| zstd::bulk::Decompressor::new().map(RefCell::new))?;
+        decompressor.borrow_mut().decompress_to_buffer(input, output)
     }
 }
 
