@@ -1,6 +1,6 @@
 package firesteel.spark.operators
 
-import scala.util.Random
+import java.util.concurrent.ThreadLocalRandom
 
 import firesteel.plan.Sample
 import firesteel.spark.common.Obstacles.when
@@ -50,7 +50,7 @@ final case class FiresteelSampleExec(
     with LazyExec {
 
   // Not a field, so that equal samples stay equal and Spark shares the exchanges above them.
-  private lazy val chosenSeed = seed.getOrElse(Random.nextInt().toLong)
+  private lazy val chosenSeed = seed.getOrElse(ThreadLocalRandom.current.nextInt().toLong)
 
   override def output: Seq[Attribute] = child.output
 
