@@ -51,6 +51,10 @@ class Comparison:
             f"  with Firesteel    {self.firesteel_seconds:8.2f} s   "
             f"{self.spark_seconds / self.firesteel_seconds:.1f}x, {self.native_share:.0%} native",
         ]
+        if self.spark_rows != self.firesteel_rows:
+            lines.append(
+                f"timed runs: {self.spark_rows:,} rows without Firesteel, {self.firesteel_rows:,} with"
+            )
         lines += [f"only in {it.only_in}, {it.count}x: {it.values}" for it in self.examples]
         return "\n".join(lines)
 

@@ -28,7 +28,7 @@ def call_on(df: DataFrame, function: str, *arguments: str) -> Row:
     if df.isStreaming:
         raise ValueError("A stream has no end. Use its batches in foreachBatch, or firesteel.report(spark).")
     spark = df.sparkSession
-    view = f"reported_{uuid.uuid4().hex}"
+    view = f"firesteel_{uuid.uuid4().hex}"
     # Dropping a view takes an equal plan out of Spark's cache, so this one differs until it is optimized.
     df.where("true").createTempView(view)
     try:

@@ -103,6 +103,9 @@ public final class Demo {
       System.out.printf(
           "The rows DIFFER: %,d are only Spark's, and %,d only Firesteel's%n%n",
           found.<Long>getAs("only_in_spark"), found.<Long>getAs("only_in_firesteel"));
+      System.out.printf(
+          "  timed runs: %,d rows without Firesteel, %,d with%n",
+          found.<Long>getAs("spark_rows"), found.<Long>getAs("firesteel_rows"));
       for (Row example : found.<Row>getList(found.fieldIndex("examples"))) {
         System.out.printf(
             "  only in %s: %s%n",

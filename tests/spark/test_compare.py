@@ -101,3 +101,17 @@ def test_rounding_is_found_among_many_rows_that_tie_in_their_first_value(spark):
     native = [(first, second * (1 + 1e-12)) for first, second in without]
     found = firesteel.compare(diverging(spark, "a double, b double", without, native))
     assert (found.same, found.within_tolerance) == (True, 5000)
+
+
+def test_a_row_that_only_a_timed_run_loses(spark, tmp_path):
+    calls = tmp_path / "calls"
+
+    def is_kept():
+        with calls.open("a") as log:
+            log.write("x")
+            return log.tell() < 4
+
+    frame = spark.range(0, 1, 1, 1).where(F.udf(is_kept, "boolean").asNondeterministic()())
+    found = firesteel.compare(frame)
+    assert (found.same, found.spark_rows, found.firesteel_rows, found.examples) == (False, 1, 0, ())
+    assert "1 rows without Firesteel, 0 with" in str(found)

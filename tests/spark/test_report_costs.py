@@ -100,6 +100,36 @@ def test_python_functions_have_their_own_names(table):
     assert found["by_batch"].reason == "a Python worker runs it"
 
 
+@pytest.mark.parametrize(("is_native", "kind"), [(True, "expression"), (False, "operator")])
+def test_a_python_function_is_an_expression_only_in_a_native_operator(spark, table, is_native, kind):
+    @F.pandas_udf("long")
+    def by_batch(values):
+        return values
+
+    with conf(spark, {"spark.firesteel.operator.python": is_native}):
+        assert obstacles(table.select(by_batch("id")))["by_batch"].kind == kind
+
+
+def test_a_frame_that_runs_again_adds_only_its_new_time(spark, table):
+    def naps():
+        return sum(it.seconds for it in firesteel.report(spark).obstacles if it.name == "java_method")
+
+    frame, before, start = table.selectExpr(NAP.format(20)), naps(), time.monotonic()
+    for _ in range(8):
+        frame.collect()
+    # One task runs at a time, so it cannot have taken longer than the clock.
+    assert 8 * 0.19 <= naps() - before <= time.monotonic() - start
+
+
+def test_a_comparison_is_no_part_of_the_application(spark, table):
+    def seconds():
+        return {(it.name, it.reason): it.seconds for it in firesteel.report(spark).obstacles}
+
+    before = seconds()
+    assert firesteel.compare(table.selectExpr(NAP.format(1))).same
+    assert seconds() == before
+
+
 def test_the_application_has_its_queries_writes_and_rdd_jobs(spark, table, tmp_path):
     def seconds():
         report = firesteel.report(spark)

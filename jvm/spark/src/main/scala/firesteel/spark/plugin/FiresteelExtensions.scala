@@ -81,8 +81,9 @@ private final class Accelerate(
     }
   }
 
-  private def loadObstacle: Option[String] = LoadFailure.first.map { failure =>
-    if (Settings.Required.in(settings)) throw new IllegalStateException(failure)
-    "the native library did not start, as the driver's log explains"
+  private def loadObstacle: Option[String] = {
+    for (failure <- LoadFailure.first if Settings.Required.in(settings))
+      throw new IllegalStateException(failure)
+    LoadFailure.obstacle
   }
 }

@@ -69,14 +69,17 @@ private[spark] object CompareFunction extends TableFunction("firesteel_compare")
       // All runs get one analysis, which draws the random seeds, and one current time.
       val analyzed = TableFunction.analyzed(name, query, caller).analyzed
       val plan = SparkInternals.withActive(caller.session)(ComputeCurrentTime(analyzed))
-      def execution(isNative: Boolean) =
-        ReportInternals.withSetting(caller, plan, Settings.Enabled.key, isNative.toString)
+      def execution(isNative: Boolean) = {
+        val settings =
+          Map(Settings.Enabled.key -> isNative.toString, Ledger.ComparisonMark -> "true")
+        ReportInternals.withSettings(caller, plan, settings)
+      }
 
       // This goes first, so that neither of the timed runs meets cold files or a cold JVM.
       val outcome = new RowComparison(execution(false), execution(true), tolerance).run()
       val (stock, native) = (timed(execution(false)), timed(execution(true)))
       val row = InternalRow(
-        outcome.onlyInSpark == 0 && outcome.onlyInFiresteel == 0,
+        outcome.onlyInSpark == 0 && outcome.onlyInFiresteel == 0 && stock.rows == native.rows,
         stock.seconds,
         native.seconds,
         Ledger.upToDate(caller.session.sparkContext).of(native.id).nativeShare,

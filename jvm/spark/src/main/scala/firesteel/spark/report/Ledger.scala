@@ -21,8 +21,8 @@ private[report] final class Ledger(spark: SparkContext) extends SparkListener {
   import Ledger._
 
   private val log = LoggerFactory.getLogger(getClass)
-  private val running = mutable.LinkedHashMap.empty[Long, Running]
-  private val queryOfStage = mutable.LinkedHashMap.empty[Int, Long]
+  private val running = mutable.LinkedHashMap.empty[Long, RunningQuery]
+  private val stages = mutable.LinkedHashMap.empty[Int, RunningStage]
   private val recent = mutable.LinkedHashMap.empty[Long, Costs]
   private var costliest = List.empty[QueryCosts]
   private var finished = Costs()
@@ -36,15 +36,18 @@ private[report] final class Ledger(spark: SparkContext) extends SparkListener {
   def of(query: Long): Costs = synchronized(recent.getOrElse(query, Costs()))
 
   override def onStageSubmitted(event: SparkListenerStageSubmitted): Unit = synchronized {
-    Option(event.properties).flatMap(it => Option(it.getProperty(EXECUTION_ID_KEY))).foreach {
-      query =>
-        put(queryOfStage, event.stageInfo.stageId, query.toLong, MaxRunning)
-    }
+    val query = Option(event.properties).flatMap(it => Option(it.getProperty(EXECUTION_ID_KEY)))
+    put(stages, event.stageInfo.stageId, new RunningStage(query.map(_.toLong)), MaxRunning)
+  }
+
+  override def onTaskEnd(event: SparkListenerTaskEnd): Unit = synchronized {
+    stages.get(event.stageId).foreach(_.measured += StageTimes.measuredBy(event.taskInfo))
   }
 
   override def onStageCompleted(event: SparkListenerStageCompleted): Unit = synchronized {
-    val times = new StageTimes(event.stageInfo)
-    queryOfStage.remove(event.stageInfo.stageId).flatMap(running.get) match {
+    val stage = stages.remove(event.stageInfo.stageId)
+    val times = new StageTimes(event.stageInfo, stage.fold(Costs())(_.measured))
+    stage.flatMap(_.query).flatMap(running.get) match {
       case Some(query) => query.stages += times
       case None        => finished += times.costsAlone
     }
@@ -53,7 +56,9 @@ private[report] final class Ledger(spark: SparkContext) extends SparkListener {
   override def onOtherEvent(event: SparkListenerEvent): Unit = synchronized {
     event match {
       case start: SparkListenerSQLExecutionStart =>
-        put(running, start.executionId, new Running(describe(start), isEnabled(start)), MaxRunning)
+        val isComparison = start.modifiedConfigs.contains(ComparisonMark)
+        val query = new RunningQuery(describe(start), isEnabled(start), isComparison)
+        put(running, start.executionId, query, MaxRunning)
       case end: SparkListenerSQLExecutionEnd =>
         running.remove(end.executionId).filter(_.stages.nonEmpty).foreach(finish(_, end))
       case _ =>
@@ -69,7 +74,7 @@ private[report] final class Ledger(spark: SparkContext) extends SparkListener {
     Ledger.forget(this)
   }
 
-  private def finish(query: Running, end: SparkListenerSQLExecutionEnd): Unit = {
+  private def finish(query: RunningQuery, end: SparkListenerSQLExecutionEnd): Unit = {
     // A query that failed in planning has no stages, so asking for the plan makes none.
     lazy val parts =
       ReportInternals.executionOf(end).toList.flatMap(it => PlanParts.of(it.executedPlan))
@@ -78,11 +83,13 @@ private[report] final class Ledger(spark: SparkContext) extends SparkListener {
       else if (parts.exists(_.readsDeltaLog)) stage.costsAs(Obstacle.DeltaLog)
       else stage.costsWithin(parts)
     val costs = query.stages.map(costsOf).foldLeft(Costs())(_ + _)
-    finished += costs
     put(recent, end.executionId, costs, KeptQueries)
-    costliest = (QueryCosts(end.executionId, query.description, costs) :: costliest)
-      .sortBy(-_.costs.total)
-      .take(KeptQueries)
+    if (!query.isComparison) {
+      finished += costs
+      costliest = (QueryCosts(end.executionId, query.description, costs) :: costliest)
+        .sortBy(-_.costs.total)
+        .take(KeptQueries)
+    }
   }
 
   private def describe(start: SparkListenerSQLExecutionStart): String =
@@ -105,10 +112,21 @@ private[spark] object Ledger {
   private val MaxDescription = 1000
   private val LoggedObstacles = 3
 
+  /** A setting of the sessions that compare with stock Spark. Their queries are not the application's. */
+  private[report] val ComparisonMark = "firesteel.comparison"
+
   @volatile private var current: Option[Ledger] = None
 
-  private final class Running(val description: String, val isEnabled: Boolean) {
+  private final class RunningQuery(
+      val description: String,
+      val isEnabled: Boolean,
+      val isComparison: Boolean
+  ) {
     val stages: mutable.Buffer[StageTimes] = mutable.ArrayBuffer.empty
+  }
+
+  private final class RunningStage(val query: Option[Long]) {
+    var measured: Costs = Costs()
   }
 
   /** Starts the application's ledger, and shows it in the web UI. */

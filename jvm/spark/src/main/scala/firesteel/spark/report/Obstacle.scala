@@ -42,7 +42,10 @@ private[report] object Obstacle {
 
   def ofExpression(cause: Cause): Obstacle = Obstacle("expression", cause.name, cause.reason)
 
-  def ofPython(function: String, isVectorized: Boolean): Obstacle =
-    if (isVectorized) Obstacle("expression", function, "a Python worker runs it")
-    else Obstacle("operator", function, "a Python worker runs it a row at a time")
+  def ofPython(function: String, isInNativeOperator: Boolean, isByRow: Boolean): Obstacle =
+    Obstacle(
+      if (isInNativeOperator) "expression" else "operator",
+      function,
+      if (isByRow) "a Python worker runs it a row at a time" else "a Python worker runs it"
+    )
 }

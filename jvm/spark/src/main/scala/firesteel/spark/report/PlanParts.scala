@@ -60,7 +60,7 @@ private[report] object PlanParts {
     })
     val isByRow = node.isInstanceOf[BatchEvalPythonExec]
     val reasons = if (isByRow) Nil else Reasons.obstacle(node, mark).toList.flatMap(Obstacles.split)
-    inPython.map(Obstacle.ofPython(_, isVectorized = !isByRow)) ++
+    inPython.map(Obstacle.ofPython(_, Reasons.isNative(node), isByRow)) ++
       reasons.map(Obstacle.ofOperator(node.nodeName.trim, _))
   }
 }

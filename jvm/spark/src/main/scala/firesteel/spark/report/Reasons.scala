@@ -37,10 +37,13 @@ private[report] object Reasons {
       "its rows are constants, or it replaced operators that Spark found to give no rows"
   }
 
+  def isNative(node: SparkPlan): Boolean =
+    node.nodeName.startsWith("Firesteel") && plumbing(node).isEmpty
+
   /** Why any other node stayed with Spark, if it did. `mark` is the reason above it. */
   def obstacle(node: SparkPlan, mark: Option[String]): Option[String] =
-    if (node.nodeName.startsWith("Firesteel") || plumbing(node).isDefined) None
-    else LoadFailure.first.orElse(mark).orElse(markBelow(node)).orElse(Some(unmarked(node)))
+    if (isNative(node) || plumbing(node).isDefined) None
+    else LoadFailure.obstacle.orElse(mark).orElse(markBelow(node)).orElse(Some(unmarked(node)))
 
   private def markBelow(node: SparkPlan): Option[String] = {
     def first(below: SparkPlan): Option[String] = below match {

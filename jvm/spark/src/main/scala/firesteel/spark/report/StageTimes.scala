@@ -3,27 +3,18 @@ package firesteel.spark.report
 import java.util.concurrent.TimeUnit.MILLISECONDS
 
 import firesteel.spark.runtime.FragmentTimes
-import org.apache.spark.scheduler.{AccumulableInfo, StageInfo}
+import org.apache.spark.scheduler.{AccumulableInfo, StageInfo, TaskInfo}
 
 /**
- * What a finished stage has measured: native code, and Spark's expressions within it. Spark's generated
- * code has no time for each operator, so the stage's obstacles share the rest equally.
+ * The time of a finished stage. Its tasks have `measured` native code, and Spark's expressions within it.
+ * Spark's generated code has no time for each operator, so the stage's obstacles share the rest equally.
  */
-private[report] final class StageTimes(stage: StageInfo) {
+private[report] final class StageTimes(stage: StageInfo, measured: Costs) {
   private val metrics = Option(stage.taskMetrics)
   private val runTime = metrics.fold(0L)(it => MILLISECONDS.toNanos(it.executorRunTime))
   private val hasWritten = metrics.exists(_.outputMetrics.recordsWritten > 0)
   private val isStartedBySql = stage.details.startsWith("org.apache.spark.sql.")
   private val metricIds = stage.accumulables.keys.toList
-
-  private val measured: Costs = stage.accumulables.values.foldLeft(Costs()) { (costs, metric) =>
-    metric.name match {
-      case Some(FragmentTimes.Native) => costs + Costs(native = timeOf(metric))
-      case Some(FragmentTimes.InSpark(cause)) =>
-        costs + Costs(obstacles = Map(Obstacle.ofExpression(cause) -> timeOf(metric)))
-      case _ => costs
-    }
-  }
 
   /** As a stage of the query that has these `parts`. */
   def costsWithin(parts: Seq[PlanPart]): Costs = {
@@ -49,7 +40,20 @@ private[report] final class StageTimes(stage: StageInfo) {
     if (blamed.isEmpty) measured + Costs(other = rest)
     else measured + Costs(obstacles = blamed.map(_ -> rest / blamed.length).toMap)
   }
+}
+
+private[report] object StageTimes {
+
+  /** A stage's own values would not do: they include all earlier stages that ran the same RDD. */
+  def measuredBy(task: TaskInfo): Costs = task.accumulables.foldLeft(Costs()) { (costs, metric) =>
+    metric.name match {
+      case Some(FragmentTimes.Native) => costs + Costs(native = timeOf(metric))
+      case Some(FragmentTimes.InSpark(cause)) =>
+        costs + Costs(obstacles = Map(Obstacle.ofExpression(cause) -> timeOf(metric)))
+      case _ => costs
+    }
+  }
 
   private def timeOf(metric: AccumulableInfo): Long =
-    metric.value.collect { case nanoseconds: Long => nanoseconds }.getOrElse(0L)
+    metric.update.collect { case nanoseconds: Long => nanoseconds }.getOrElse(0L)
 }

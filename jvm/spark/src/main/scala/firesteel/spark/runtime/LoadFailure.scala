@@ -9,6 +9,10 @@ private[spark] object LoadFailure {
   /** The first that an executor has reported. */
   def first: Option[String] = Option(message.get)
 
+  /** What plans and reports say of it. */
+  def obstacle: Option[String] =
+    first.map(_ => "the native library did not start, as the driver's log explains")
+
   /** Returns whether it is the first. */
   def record(failure: String): Boolean = message.compareAndSet(null, failure)
 

@@ -61,7 +61,7 @@ private[compare] final class Fingerprint(schema: StructType, keepsFloats: Boolea
     if (!keepsFloats) addLong(java.lang.Double.doubleToLongBits(value))
     else {
       floats += value
-      // Rounding changes no sign, and makes no NaN or infinity. The two zeros are alike.
+      // No relative tolerance bridges signs, NaNs or infinities. The two zeros are alike.
       val kind = if (value.isInfinite) value else math.signum(value) + 0.0
       addLong(java.lang.Double.doubleToLongBits(kind))
     }

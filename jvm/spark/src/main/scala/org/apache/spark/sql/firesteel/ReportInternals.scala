@@ -19,15 +19,14 @@ object ReportInternals {
     try spark.listenerBus.waitUntilEmpty()
     catch { case _: TimeoutException => }
 
-  /** `query` in a copy of the session of `caller`, with one setting changed. */
-  def withSetting(
+  /** `query` in a copy of the session of `caller`, with these `settings` changed. */
+  def withSettings(
       caller: SparkPlan,
       query: LogicalPlan,
-      key: String,
-      value: String
+      settings: Map[String, String]
   ): QueryExecution = {
     val session = caller.session.cloneSession()
-    session.conf.set(key, value)
+    for ((key, value) <- settings) session.conf.set(key, value)
     session.sessionState.executePlan(query)
   }
 
