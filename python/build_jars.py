@@ -8,7 +8,9 @@ library of every platform.
 import importlib.metadata
 import os
 import re
+import site
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 from typing import Any
@@ -43,6 +45,9 @@ def _wanted_lines(root: Path) -> list[str]:
     if chosen := os.environ.get("FIRESTEEL_SPARK_LINES", "").replace(",", " ").split():
         return chosen
     # pip hides the environment's packages from a build, but runs it with the environment's interpreter.
-    packages = importlib.metadata.distributions(name="pyspark", path=[sysconfig.get_path("purelib")])
+    folders = site.getsitepackages()
+    if sys.base_prefix in site.PREFIXES:  # An isolated environment does not see the user's packages.
+        folders.append(site.getusersitepackages())
+    packages = importlib.metadata.distributions(name="pyspark", path=folders)
     installed = {".".join(package.version.split(".")[:2]) for package in packages}
     return [line for line in _spark_lines(root) if line in installed] or _spark_lines(root)
