@@ -31,7 +31,7 @@ format_of() {
   elif [ -d "$1/metadata" ]; then
     file=$(find -L "$1/metadata" -name '*.metadata.json' -print -quit)
   elif [ -d "$1" ]; then
-    file=$(find -L "$1" -type f ! -name '[._]*' -print -quit)
+    file=$(find -L "$1" -mindepth 1 -name '[._]*' -prune -o -type f -print -quit)
   fi
   case $(tr '[:upper:]' '[:lower:]' <<<"${file##*/}") in
     *.metadata.json) echo iceberg ;;

@@ -18,6 +18,9 @@ def test_csv_and_json_are_told_by_their_names(spark_line, tmp_path):
     (tmp_path / "my people.CSV").write_text("id,name\n1,Ann\n2,Bo\n")
     (tmp_path / "visits").mkdir()
     (tmp_path / "visits" / "part-0.jsonl").write_text('{"id": 1}\n{"id": 1}\n')
+    for hidden in ("_temporary", ".staging", "_old"):
+        (tmp_path / "visits" / hidden).mkdir()
+        (tmp_path / "visits" / hidden / "0").touch()
     tables = ["--table", f"p={tmp_path}/my people.CSV", "--table", f"v={tmp_path}/visits"]
     result = run(spark_line, *tables, "SELECT soundex(name), count(*) FROM p JOIN v USING (id) GROUP BY 1")
     assert result.returncode == 0, result.stderr
