@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, plugin_jar
+from support.paths import cache_folder
 from support.user import QUERY
 
 pytestmark = pytest.mark.full
@@ -28,7 +29,9 @@ def install_and_try(user, package):
     (site / "spark.pth").write_text(sysconfig.get_path("purelib"))
     (metadata,) = Path(sysconfig.get_path("purelib")).glob("pyspark-*.dist-info")
     (site / metadata.name).symlink_to(metadata)
-    user.run([env / "bin/python", "-m", "pip", "install", "--quiet", package])
+    # In the checkout's target folder, Cargo would take the clone's library for that of the working tree.
+    target = str(cache_folder() / "pip-target")
+    user.run([env / "bin/python", "-m", "pip", "install", "--quiet", package], CARGO_TARGET_DIR=target)
 
     assert "FiresteelScan parquet (300 rows)" in user.run([env / "bin/python", "-c", APP]).stdout
     assert user.run([env / "bin/firesteel", "jar"]).stdout.startswith(f"{site}/firesteel/jars/")

@@ -36,5 +36,5 @@ def test_scripts_run_reads_both_formats(spark, spark_line, delta, iceberg):
         "SELECT * FROM delta JOIN iceberg USING (id)",
     ]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    for text in ("FiresteelScan parquet", "FiresteelScan iceberg", "the same 10 rows"):
+    for text in ("FiresteelScan delta", "FiresteelScan iceberg", "the same 10 rows"):
         assert text in printed

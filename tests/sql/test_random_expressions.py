@@ -52,3 +52,4 @@ def test_random_expressions(spark, seed):
         for text, rows in [failure for failure in failures if failure[1]][:ERRORS]:
             outcome = compare(spark, f"SELECT {text} FROM edge_values WHERE id >= {rng.choice(rows)}")
             assert outcome.answer.error is not None
+            assert outcome.is_all_native, outcome.answer.plan

@@ -1,5 +1,6 @@
 """Other people's releases that tests and benchmarks run against, fetched once into the cache folder."""
 
+import fcntl
 import shutil
 import subprocess
 import sys
@@ -40,12 +41,16 @@ def python_package(requirement: str, *, with_dependencies: bool = False) -> Path
 def torch_python() -> Path | None:
     """A Python of this version with conda-forge's torch for the CPU, or None without `micromamba`."""
     folder = cache_folder() / "peers" / TORCH
-    if not (folder / "complete").exists():
-        if not shutil.which("micromamba"):
-            return None
-        packages = [f"python={sys.version_info.major}.{sys.version_info.minor}", TORCH]
-        subprocess.run(
-            ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages], check=True
-        )
-        (folder / "complete").touch()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # A conda environment cannot be renamed into place, so parallel tests take turns.
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            if not shutil.which("micromamba"):
+                return None
+            packages = [f"python={sys.version_info.major}.{sys.version_info.minor}", TORCH]
+            subprocess.run(
+                ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages], check=True
+            )
+            (folder / "complete").touch()
     return folder / "bin/python"

@@ -113,7 +113,7 @@ def test_each_row_comes_once_when_tasks_are_retried():
 
 
 @pytest.mark.full
-def test_executors_in_other_processes(spark_line):
+def test_executors_in_other_processes():
     settings = {
         "spark.master": "local-cluster[2,1,1024]",
         "spark.authenticate": "true",
