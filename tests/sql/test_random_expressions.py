@@ -51,5 +51,8 @@ def test_random_expressions(spark, seed):
 
         for text, rows in [failure for failure in failures if failure[1]][:ERRORS]:
             outcome = compare(spark, f"SELECT {text} FROM edge_values WHERE id >= {rng.choice(rows)}")
+            if outcome.answer.error is None:
+                # Only the first is sure: after an error, Spark's map builder keeps its keys for later rows.
+                outcome = compare(spark, f"SELECT {text} FROM edge_values WHERE id >= {rows[0]}")
             assert outcome.answer.error is not None
             assert outcome.is_all_native, outcome.answer.plan

@@ -1,6 +1,7 @@
 """Seeded patterns, texts and JSON documents give Spark's results, and kernels compute most of them."""
 
 import random
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,16 +19,17 @@ SEEDS = chosen_seeds() or [
 ]
 
 REGEX_CALLS = [
-    "s RLIKE {}",
-    "regexp_instr(s, {})",
-    "regexp_extract(s, {}, 1)",
-    "regexp_extract_all(s, {}, 0)",
-    "regexp_extract_all(s, {}, 1)",
-    "regexp_replace(s, {}, '<$0>')",
-    "regexp_replace(s, {}, '$1\\\\$$11')",
-    "split(s, {})",
-    "split(s, {}, 3)",
+    "{} RLIKE {}",
+    "regexp_instr({}, {})",
+    "regexp_extract({}, {}, 1)",
+    "regexp_extract_all({}, {}, 0)",
+    "regexp_extract_all({}, {}, 1)",
+    "regexp_replace({}, {}, '<$0>')",
+    "regexp_replace({}, {}, '$1\\\\$$11')",
+    "split({}, {})",
+    "split({}, {}, 3)",
 ]
+REPEATED_GROUP = re.compile(r"\)([*+]|\{1,\})")
 PATHS = [
     "$",
     "$.c0",
@@ -63,6 +65,13 @@ def literal(text):
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
+def regex_call(rng):
+    call, pattern = rng.choice(REGEX_CALLS), random_text.pattern(rng)
+    # Java's matcher may need time exponential in the text's length to repeat a group: hours for 30 letters.
+    text = "substr(s, 1, 12)" if REPEATED_GROUP.search(pattern) else "s"
+    return call.format(text, literal(pattern))
+
+
 def assert_mostly_native(spark, columns, least_share, source="texts"):
     with conf(spark, {"spark.sql.variable.substitute": False}):
         outcome = compare(spark, f"SELECT id, hex(s), {', '.join(columns)} FROM {source}")
@@ -77,7 +86,7 @@ def test_regular_expressions(spark, tmp_path, seed):
     texts = [random_text.subject(rng).encode() for _ in range(ROWS - 2)]
     use_texts(spark, tmp_path / "t.parquet", [*texts, b"a\xffb", None])
     for _ in range(3):
-        columns = [rng.choice(REGEX_CALLS).format(literal(random_text.pattern(rng))) for _ in range(80)]
+        columns = [regex_call(rng) for _ in range(80)]
         assert_mostly_native(spark, columns, 0.7)
 
 
